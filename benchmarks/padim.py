@@ -12,7 +12,7 @@ from pathlib import Path
 
 from common import category_and_scratch, command
 
-from synth_eval.results import read_run
+from synth_eval.results.records import read_run
 
 ANOMALIB = """
 import sys

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import synth
 from synth.dataset.writer import Receipt
 from synth.foreground.automatic import Segmenter
-from synth.jobs import spread
+from synth.plumbing.jobs import spread
 
 COUNT = 10_000
 

@@ -15,11 +15,11 @@ from torch.utils.data import DataLoader, RandomSampler
 from torchvision import models, transforms
 
 import synth
-from synth_eval.backbone import read_weights, weights_file
-from synth_eval.data import TrainingData, split_rows, usual_shape
-from synth_eval.device import describe, pick_device
+from synth_eval.learning.backbone import read_weights, weights_file
+from synth_eval.learning.data import TrainingData, split_rows, usual_shape
+from synth_eval.learning.device import describe, pick_device
+from synth_eval.learning.training import Trainer
 from synth_eval.methods.classifier import CROP, PAIRS_PER_STEP, Classifier
-from synth_eval.training import Trainer
 
 BATCH = 2 * PAIRS_PER_STEP
 DEVICE = pick_device()

@@ -10,7 +10,7 @@ from synth.defects.paste import Supplies, make_sample
 from synth.recipe.schema import Defect, Settings
 from synth.rendered import SAMPLE_PARTS, render
 from synth.sheets import sheet, tile, zoom
-from synth_eval.heatmaps import encode_jpeg
+from synth_eval.production.heatmaps import encode_jpeg
 
 
 def main() -> None:

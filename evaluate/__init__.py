@@ -2,25 +2,25 @@
 
 from typing import TYPE_CHECKING
 
-from synth.errors import DefectsmithError
-from synth.lazy import lazy_attributes
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.lazy import lazy_attributes
 
 from .options import Options
 
 if TYPE_CHECKING:
-    from .comparing import compare
-    from .exporting import export
-    from .model import load_model
-    from .predicting import predict
+    from .production.exporting import export
+    from .production.model import load_model
+    from .production.predicting import predict
+    from .results.comparing import compare
     from .running import run
 
 __all__ = ["DefectsmithError", "Options", "compare", "export", "load_model", "predict", "run"]
 
 __getattr__ = lazy_attributes(
     __name__,
-    compare="comparing",
-    export="exporting",
-    load_model="model",
-    predict="predicting",
+    compare="results.comparing",
+    export="production.exporting",
+    load_model="production.model",
+    predict="production.predicting",
     run="running",
 )

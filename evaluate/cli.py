@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from synth.terminal import PATH, Commands, category_option, print_table, reporting, scheduler_option
+from synth.plumbing.terminal import (
+    PATH,
+    Commands,
+    category_option,
+    print_table,
+    reporting,
+    scheduler_option,
+)
 
 from .options import BACKBONES, DEFAULT_METHODS, METHODS, Backbone, Method, Options
 
@@ -74,7 +81,7 @@ def run(
     options = Options(backbone, weights, steps, false_reject, device)
 
     from . import running
-    from .results import REPORT
+    from .results.records import REPORT
 
     with reporting() as on_progress:
         summary = running.run(
@@ -109,8 +116,8 @@ def predict(model: Path, inputs: tuple[Path, ...], out: Path, device: str | None
     Example:
       evaluate predict runs/out/models/screw/patch-seed0.safetensors photos/ --out verdicts/
     """
-    from . import predicting
-    from .model import load_model
+    from .production import predicting
+    from .production.model import load_model
 
     with reporting() as on_progress:
         verdicts = predicting.predict(
@@ -133,7 +140,7 @@ def export(model: Path, out: Path) -> None:
     Example:
       evaluate export runs/out/models/screw/patch-seed0.safetensors --out screw.onnx
     """
-    from . import exporting
+    from .production import exporting
 
     click.echo(f"Wrote {exporting.export(model, out)}")
 
@@ -148,8 +155,8 @@ def compare(runs: tuple[Path, ...], out: Path) -> None:
     Example:
       evaluate compare runs/before runs/after
     """
-    from . import comparing
     from .report.pages import write_comparison
+    from .results import comparing
 
     comparisons = comparing.compare(runs)
     write_comparison(comparisons, out)

@@ -11,23 +11,23 @@ import torch
 
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
-from synth.files import folder_name, write_whole
-from synth.images import MIN_SIDE, Image, resize, working_shape
-from synth.jobs import spread
-from synth.progress import OnProgress, silent, track
+from synth.plumbing.files import folder_name, write_whole
+from synth.plumbing.images import MIN_SIDE, Image, resize, working_shape
+from synth.plumbing.jobs import spread
+from synth.plumbing.progress import OnProgress, silent, track
 
-from .backbone import read_weights, weights_file
-from .data import Split, TrainingData, split_rows, usual_shape
-from .device import describe, exact_precision, pick_device
+from .learning.backbone import read_weights, weights_file
+from .learning.data import Split, TrainingData, split_rows, usual_shape
+from .learning.device import describe, exact_precision, pick_device
+from .learning.training import Trainer
 from .methods import DETECTORS
 from .methods.base import Detector
-from .metrics import PixelMetrics, auroc
-from .model import Model, ModelInfo, Scored, batches, score_images
 from .options import Method, Options
+from .production.model import Model, ModelInfo, Scored, batches, score_images
+from .production.threshold import choose_threshold, false_reject_bound
 from .report.evidence import gather_evidence
-from .results import Details, Result, ScoredImage
-from .threshold import choose_threshold, false_reject_bound
-from .training import Trainer
+from .results.metrics import PixelMetrics, auroc
+from .results.records import Details, Result, ScoredImage
 
 SYNTHETIC_SCORED = 100  # when there are no real defects to score
 

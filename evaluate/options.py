@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from synth.errors import DefectsmithError
+from synth.plumbing.errors import DefectsmithError
 
 Backbone = Literal["resnet18", "resnet34", "wide_resnet50_2"]
 Method = Literal["pretrained", "classifier", "patch", "padim"]

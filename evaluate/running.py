@@ -9,19 +9,19 @@ from itertools import count, product
 from pathlib import Path
 
 from synth.dataset.reader import Dataset, open_dataset
-from synth.errors import DefectsmithError, suggest
-from synth.files import is_litter, sha256, sole_writer, write_whole
-from synth.jobs import job_map
-from synth.progress import OnProgress, log, silent
+from synth.plumbing.errors import DefectsmithError, suggest
+from synth.plumbing.files import is_litter, sha256, sole_writer, write_whole
+from synth.plumbing.jobs import job_map
+from synth.plumbing.progress import OnProgress, log, silent
 
-from .backbone import Trunk, read_weights, weights_file
-from .data import split_rows
-from .device import describe, pick_device
 from .experiment import Experiment
+from .learning.backbone import Trunk, read_weights, weights_file
+from .learning.data import split_rows
+from .learning.device import describe, pick_device
 from .options import CONTROL, DEFAULT_METHODS, METHODS, Method, Options
 from .report.pages import write_report
-from .results import RESULTS, Run, Setup, read_run, write_scores
-from .summary import Summary, summarise
+from .results.records import RESULTS, Run, Setup, read_run, write_scores
+from .results.summary import Summary, summarise
 
 _LOCK = ".lock"
 

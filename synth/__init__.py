@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from .errors import DefectsmithError
-from .lazy import lazy_attributes
+from .plumbing.errors import DefectsmithError
+from .plumbing.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from .dataset.exports import export

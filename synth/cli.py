@@ -6,8 +6,15 @@ from pathlib import Path
 
 import click
 
-from .lazy import hide_torch
-from .terminal import PATH, Commands, category_option, print_table, reporting, scheduler_option
+from .plumbing.lazy import hide_torch
+from .plumbing.terminal import (
+    PATH,
+    Commands,
+    category_option,
+    print_table,
+    reporting,
+    scheduler_option,
+)
 
 source_option = click.option(
     "--source", type=PATH, help="A folder of categories, one category, or plain good images."

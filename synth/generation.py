@@ -11,14 +11,14 @@ from pathlib import Path
 from .dataset import card, names
 from .dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest, Row
 from .dataset.writer import Receipt, claim
-from .errors import DefectsmithError
-from .files import folder_name
+from .defects.sampler import Sampler, check_effects, stage_textures
 from .foreground.masks import find_parts
-from .jobs import Map, batched, job_map
-from .progress import OnProgress, log, silent, track
+from .plumbing.errors import DefectsmithError
+from .plumbing.files import folder_name
+from .plumbing.jobs import Map, batched, job_map
+from .plumbing.progress import OnProgress, log, silent, track
 from .recipe.loading import load_recipe
 from .recipe.schema import Recipe
-from .sampler import Sampler, check_effects, stage_textures
 from .source.discovery import discover
 from .source.photos import Category
 from .source.staging import PHOTOS_PER_JOB, Arrays, StagedCategory, stage

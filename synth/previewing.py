@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from .dataset.schema import is_in_a_dataset
-from .errors import DefectsmithError
-from .files import folder_name, write_whole
+from .defects.sampler import Sampler, check_effects, stage_textures
 from .foreground.masks import GLANCE_IMAGES, MaskReview, find_parts
-from .images import Image, encode_png
-from .jobs import spread
-from .progress import OnProgress, silent
+from .plumbing.errors import DefectsmithError
+from .plumbing.files import folder_name, write_whole
+from .plumbing.images import Image, encode_png
+from .plumbing.jobs import spread
+from .plumbing.progress import OnProgress, silent
 from .recipe.loading import load_recipe
 from .recipe.schema import Recipe
-from .sampler import Sampler, check_effects, stage_textures
 from .sheets import sheet, tile, zoom
 from .source.discovery import discover
 from .source.photos import Category

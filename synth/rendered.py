@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from .errors import DefectsmithError
-from .files import write_whole
-from .images import Floats, Image, Mask, encode_png
+from .plumbing.errors import DefectsmithError
+from .plumbing.files import write_whole
+from .plumbing.images import Floats, Image, Mask, encode_png
 
 Colour = tuple[int, int, int]
 Flaw = Literal["scratch", "spot"]

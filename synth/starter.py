@@ -9,10 +9,10 @@ from statistics import median
 
 import yaml
 
-from .errors import DefectsmithError
-from .files import write_whole
+from .plumbing.errors import DefectsmithError
+from .plumbing.files import write_whole
+from .plumbing.progress import OnProgress, silent
 from .previewing import glance
-from .progress import OnProgress, silent
 from .recipe.loading import load_recipe
 from .source.discovery import discover
 

@@ -38,7 +38,7 @@ def dataset_copy(dataset, tmp_path):
 @pytest.fixture(scope="session")
 def weights():
     """ResNet18's ImageNet weights, downloaded once."""
-    from synth_eval.backbone import weights_file
+    from synth_eval.learning.backbone import weights_file
 
     return weights_file("resnet18", None)
 

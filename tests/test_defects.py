@@ -11,7 +11,7 @@ from synth.defects.effects import apply_effect
 from synth.defects.part import Part
 from synth.defects.paste import VISIBLE_CHANGE, Supplies, make_sample
 from synth.defects.shapes import draw_shape
-from synth.images import as_grey
+from synth.plumbing.images import as_grey
 from synth.recipe.schema import EFFECT_AMOUNTS, Blend, Content, Effect, Settings, Shape
 from synth.rendered import Staging, render
 

@@ -3,11 +3,11 @@ import pytest
 import torch
 from sklearn.covariance import EmpiricalCovariance, LedoitWolf
 
-from synth_eval.backbone import Trunk, read_weights
-from synth_eval.density import Gaussians, RegionGaussians
-from synth_eval.fullgrad import fullgrad_terms
-from synth_eval.grids import enlarge
+from synth_eval.learning.backbone import Trunk, read_weights
+from synth_eval.learning.density import Gaussians, RegionGaussians
+from synth_eval.learning.grids import enlarge
 from synth_eval.methods.classifier import Classifier
+from synth_eval.methods.fullgrad import fullgrad_terms
 
 
 def points(*shape, seed=0):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synth import DefectsmithError
-from synth.images import as_grey, as_rgb, decode, read_mask, to_working, working_shape
+from synth.plumbing.images import as_grey, as_rgb, decode, read_mask, to_working, working_shape
 
 from .helpers import photo, save
 

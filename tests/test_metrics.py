@@ -6,8 +6,14 @@ from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 
 from synth import DefectsmithError
-from synth_eval.metrics import PixelMetrics, auroc, interval, resample_images, resampled_auroc
-from synth_eval.threshold import choose_threshold, false_reject_bound, held_out_count
+from synth_eval.production.threshold import choose_threshold, false_reject_bound, held_out_count
+from synth_eval.results.metrics import (
+    PixelMetrics,
+    auroc,
+    interval,
+    resample_images,
+    resampled_auroc,
+)
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 5))))

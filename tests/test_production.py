@@ -13,8 +13,8 @@ from safetensors.torch import load_file, save_file
 
 import synth_eval
 from synth import DefectsmithError
-from synth.images import decode, to_working
-from synth_eval.model import score_images
+from synth.plumbing.images import decode, to_working
+from synth_eval.production.model import score_images
 
 from .helpers import REPOSITORY, quick_generate, save
 

@@ -10,9 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 import synth_eval
 from synth import DefectsmithError
-from synth_eval import Options, data
-from synth_eval.data import split_rows
+from synth_eval import Options
 from synth_eval.experiment import Experiment
+from synth_eval.learning import data
+from synth_eval.learning.data import split_rows
 
 from .helpers import contents, quick_generate
 

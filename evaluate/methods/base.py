@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..backbone import Weights
-from ..data import Shape
+from ..learning.backbone import Weights
+from ..learning.data import Shape
+from ..learning.training import Trainer
 from ..options import Backbone
-from ..training import Trainer
 
 
 class Detection(NamedTuple):

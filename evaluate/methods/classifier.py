@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import augment
-from ..backbone import Weights
-from ..data import COVER_STRIDE, Shape
-from ..fullgrad import fullgrad_map
+from ..learning import augment
+from ..learning.backbone import Weights
+from ..learning.data import COVER_STRIDE, Shape
+from ..learning.training import Trainer
 from ..options import Backbone
-from ..training import Trainer
+from .fullgrad import fullgrad_map
 from .pretrained import Pretrained
 
 PAIRS_PER_STEP = 16

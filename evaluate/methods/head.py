@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .. import augment
-from ..backbone import Trunk
-from ..data import COVER_STRIDE
-from ..grids import enlarge, smooth
-from ..training import Trainer
+from ..learning import augment
+from ..learning.backbone import Trunk
+from ..learning.data import COVER_STRIDE
+from ..learning.grids import enlarge, smooth
+from ..learning.training import Trainer
 
 WIDTH = 96
 CROP = 96

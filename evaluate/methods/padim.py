@@ -5,12 +5,12 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.v2.functional import gaussian_blur
 
-from ..backbone import Trunk, Weights
-from ..data import Shape
-from ..density import RegionGaussians
-from ..grids import at_peak, enlarge, grid_shape
+from ..learning.backbone import Trunk, Weights
+from ..learning.data import Shape
+from ..learning.density import RegionGaussians
+from ..learning.grids import at_peak, enlarge, grid_shape
+from ..learning.training import Trainer
 from ..options import Backbone
-from ..training import Trainer
 from .base import Detection, Detector
 
 CHANNELS = 100

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..backbone import Trunk, Weights
-from ..data import Shape, TrainingData
-from ..density import RegionGaussians
-from ..grids import at_peak, enlarge, grid_shape, smooth
+from ..learning.backbone import Trunk, Weights
+from ..learning.data import Shape, TrainingData
+from ..learning.density import RegionGaussians
+from ..learning.grids import at_peak, enlarge, grid_shape, smooth
+from ..learning.training import Trainer
 from ..options import Backbone
-from ..training import Trainer
 from .base import Detection, Detector
 from .head import Head
 

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..backbone import Trunk, Weights
-from ..data import Shape
-from ..density import Gaussians
-from ..grids import enlarge
+from ..learning.backbone import Trunk, Weights
+from ..learning.data import Shape
+from ..learning.density import Gaussians
+from ..learning.grids import enlarge
+from ..learning.training import Trainer
 from ..options import Backbone
-from ..training import Trainer
 from .base import Detection, Detector
 
 

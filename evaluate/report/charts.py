@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..results import Details, Evidence
+from ..results.records import Details, Evidence
 
 BARS = 24
 

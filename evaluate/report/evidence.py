@@ -9,14 +9,14 @@ import numpy as np
 
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
-from synth.images import Image, resize, working_shape
-from synth.jobs import spread
+from synth.plumbing.images import Image, resize, working_shape
+from synth.plumbing.jobs import spread
 
-from ..data import Split
-from ..device import exact_precision, fast_precision
-from ..heatmaps import encode_jpeg, overlay
-from ..model import Model, Scored, batches
-from ..results import Evidence, Example, ScoredImage
+from ..learning.data import Split
+from ..learning.device import exact_precision, fast_precision
+from ..production.heatmaps import encode_jpeg, overlay
+from ..production.model import Model, Scored, batches
+from ..results.records import Evidence, Example, ScoredImage
 
 SYNTHETIC_SHOWN = 80
 REAL_SHOWN = 300

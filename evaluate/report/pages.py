@@ -7,12 +7,12 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from synth.errors import DefectsmithError
-from synth.files import write_whole
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.files import write_whole
 
-from ..comparing import Comparison
-from ..results import REPORT
-from ..summary import Entry, Summary, method_name, percent
+from ..results.comparing import Comparison
+from ..results.records import REPORT
+from ..results.summary import Entry, Summary, method_name, percent
 from . import charts
 
 _SIGNATURE = b'<meta name="generator" content="defectsmith">'

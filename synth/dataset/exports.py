@@ -13,10 +13,10 @@ import numpy as np
 import PIL.Image
 import yaml
 
-from ..errors import DefectsmithError, suggest
-from ..files import folder_name
-from ..images import Mask
-from ..jobs import batched
+from ..plumbing.errors import DefectsmithError, suggest
+from ..plumbing.files import folder_name
+from ..plumbing.images import Mask
+from ..plumbing.jobs import batched
 from .reader import Dataset, open_dataset
 from .schema import CARD, Row
 

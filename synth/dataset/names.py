@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from ..files import folder_name
+from ..plumbing.files import folder_name
 from ..source.photos import Photo
 from ..source.staging import StagedCategory
 from .schema import Row

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import DefectsmithError
-from ..files import sha256
-from ..images import Image, Mask, decode, read_image
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.files import sha256
+from ..plumbing.images import Image, Mask, decode, read_image
 from ..recipe.yaml_text import read_yaml
 from .schema import CHECKSUMS, FORMAT, MANIFEST, METADATA, RECIPE, Manifest, Row, Split
 from .verify import verified_checksums

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ..files import check_relative
+from ..plumbing.files import check_relative
 
 FORMAT = 1
 

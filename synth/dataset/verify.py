@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from ..errors import DefectsmithError, bullets, some
-from ..files import check_relative, is_litter, sha256
+from ..plumbing.errors import DefectsmithError, bullets, some
+from ..plumbing.files import check_relative, is_litter, sha256
 from .schema import CHECKSUMS, MANIFEST, PLAN, WORK
 
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")

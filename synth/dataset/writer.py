@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ..errors import DefectsmithError, some
-from ..files import is_litter, sha256, sole_writer, write_whole
-from ..images import Image, Mask, encode_png
+from ..plumbing.errors import DefectsmithError, some
+from ..plumbing.files import is_litter, sha256, sole_writer, write_whole
+from ..plumbing.images import Image, Mask, encode_png
 from .reader import parse
 from .schema import CHECKSUMS, MANIFEST, PLAN, WORK, InnerPath, Manifest, Record, Row, is_dataset
 from .verify import check_files, list_files, read_checksums

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..images import Floats, Image, Mask, as_grey, as_rgb
+from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb
 from ..recipe.schema import Blend
 
 

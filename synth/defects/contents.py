@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..images import Floats, Image, Mask, as_grey, as_rgb
+from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb
 from ..recipe.schema import Content
 from .part import Part
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ..errors import DefectsmithError, suggest
-from ..images import Image, as_grey, as_rgb
+from ..plumbing.errors import DefectsmithError, suggest
+from ..plumbing.images import Image, as_grey, as_rgb
 from ..recipe.schema import EFFECT_AMOUNTS, Effect
 
 _Transform = tuple[str, dict[str, Any]]  # an albumentations class and its arguments

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..images import Image, Mask
-from ..morphology import boxes, disk, erode
+from ..plumbing.images import Image, Mask
+from ..plumbing.morphology import boxes, disk, erode
 from ..recipe.schema import Box, Place
 
 

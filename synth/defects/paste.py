@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ..dataset.schema import DrawnDefect
-from ..errors import DefectsmithError
-from ..images import Image, Mask, brightest_channel
-from ..morphology import closed, dilate, disk
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.images import Image, Mask, brightest_channel
+from ..plumbing.morphology import closed, dilate, disk
 from ..recipe.schema import Defect, Effect, Settings
 from .blends import BLENDS
 from .contents import CONTENTS, Site

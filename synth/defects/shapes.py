@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..images import Image, Mask
+from ..plumbing.images import Image, Mask
 from ..recipe.schema import Shape
 
 _SUBPIXEL_BITS = 4

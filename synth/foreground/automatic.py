@@ -7,8 +7,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ..images import Image, Mask, resize_mask
-from ..morphology import Regions, closed, dilate, disk, erode, opened, square
+from ..plumbing.images import Image, Mask, resize_mask
+from ..plumbing.morphology import Regions, closed, dilate, disk, erode, opened, square
 from .palette import Palette
 from .pattern import Pattern
 from .scene import Scene

@@ -8,11 +8,11 @@ from itertools import chain
 import cv2
 import numpy as np
 
-from ..errors import DefectsmithError, some
-from ..images import Image, Mask, as_grey
-from ..jobs import Map, batched, spread
-from ..morphology import boxes, closed, disk
-from ..progress import OnProgress, log, track
+from ..plumbing.errors import DefectsmithError, some
+from ..plumbing.images import Image, Mask, as_grey
+from ..plumbing.jobs import Map, batched, spread
+from ..plumbing.morphology import boxes, closed, disk
+from ..plumbing.progress import OnProgress, log, track
 from ..recipe.schema import MaskSettings
 from ..source.staging import PHOTOS_PER_JOB, Arrays, StagedCategory
 from .automatic import Segmenter

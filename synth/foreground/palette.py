@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..images import Mask
+from ..plumbing.images import Mask
 from .scene import BINS, Scene
 
 SECTORS = 16

@@ -7,8 +7,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ..images import Floats, Mask
-from ..morphology import closed, dilate, disk, opened, square
+from ..plumbing.images import Floats, Mask
+from ..plumbing.morphology import closed, dilate, disk, opened, square
 from .palette import Palette
 from .scene import Scene, magnitude
 

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..images import Floats, Image, Mask, as_rgb, resize, working_shape
+from ..plumbing.images import Floats, Image, Mask, as_rgb, resize, working_shape
 
 SIZE = 256  # every length in this package is in pixels at this size
 MARGIN = 0.02  # of the frame's side

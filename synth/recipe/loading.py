@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 import synth_recipes
 
-from ..errors import DefectsmithError, bullets, suggest
+from ..plumbing.errors import DefectsmithError, bullets, suggest
 from .schema import FORMAT, Recipe, Settings
 from .yaml_text import read_yaml
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from ..errors import DefectsmithError
+from ..plumbing.errors import DefectsmithError
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import DefectsmithError, some, suggest
-from ..images import find_images
-from ..progress import log
+from ..plumbing.errors import DefectsmithError, some, suggest
+from ..plumbing.images import find_images
+from ..plumbing.progress import log
 from ..recipe.schema import Recipe
 from .layouts import category_folders, read_category
 from .photos import Category, MaskIndex, Photo

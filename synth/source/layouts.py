@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset.schema import is_dataset
-from ..errors import DefectsmithError, some
-from ..files import entries, is_litter, printable
-from ..images import find_images, is_image
-from ..progress import log
+from ..plumbing.errors import DefectsmithError, some
+from ..plumbing.files import entries, is_litter, printable
+from ..plumbing.images import find_images, is_image
+from ..plumbing.progress import log
 from ..recipe.schema import FolderNames
 from .photos import Category, Photo, with_defect_masks
 

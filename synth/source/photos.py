@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import DefectsmithError, some
-from ..files import printable
+from ..plumbing.errors import DefectsmithError, some
+from ..plumbing.files import printable
 
 _MASK_SUFFIXES = ("", "_mask", "-mask", ".mask", "_gt", "_label", "_seg")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import DefectsmithError, bullets, some
-from ..images import (
+from ..plumbing.errors import DefectsmithError, bullets, some
+from ..plumbing.images import (
     Image,
     Mask,
     decode,
@@ -21,8 +21,8 @@ from ..images import (
     white_level_for,
     working_shape,
 )
-from ..jobs import Map, batched
-from ..progress import OnProgress, log, track
+from ..plumbing.jobs import Map, batched
+from ..plumbing.progress import OnProgress, log, track
 from .photos import Category, Photo
 
 PHOTOS_PER_JOB = 16

@@ -8,16 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from .defects.effects import check_effect
-from .defects.part import Part
-from .defects.paste import Sample, Supplies, make_sample
-from .errors import DefectsmithError
-from .images import find_images
-from .jobs import Map
-from .progress import OnProgress
-from .recipe.schema import Settings
-from .source.photos import Category, Photo
-from .source.staging import Arrays, StagedCategory, stage
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.images import find_images
+from ..plumbing.jobs import Map
+from ..plumbing.progress import OnProgress
+from ..recipe.schema import Settings
+from ..source.photos import Category, Photo
+from ..source.staging import Arrays, StagedCategory, stage
+from .effects import check_effect
+from .part import Part
+from .paste import Sample, Supplies, make_sample
 
 TEXTURE_SIZE = 384
 

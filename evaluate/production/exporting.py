@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from synth.errors import DefectsmithError
-from synth.files import write_whole
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.files import write_whole
 
 from .model import Model, load_model
 

@@ -7,8 +7,8 @@ from itertools import product
 import torch
 from torch import Generator, Tensor, nn
 
-from synth.jobs import batched
-from synth.progress import OnProgress, track
+from synth.plumbing.jobs import batched
+from synth.plumbing.progress import OnProgress, track
 
 from .augment import nudge
 from .data import TrainingData, as_batch, model_input

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from synth.errors import DefectsmithError
+from synth.plumbing.errors import DefectsmithError
 
 from .data import Shape
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from synth.errors import DefectsmithError
+from synth.plumbing.errors import DefectsmithError
 
 
 def pick_device(name: str | None = None) -> torch.device:

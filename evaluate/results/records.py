@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict
 
 from synth.dataset.reader import parse
 from synth.dataset.schema import InnerPath
-from synth.errors import DefectsmithError
-from synth.files import printable, write_whole
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.files import printable, write_whole
 
-from .options import METHODS, Backbone, Method
+from ..options import METHODS, Backbone, Method
 
 RESULTS = "results.json"
 SCORES = "scores.csv"

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
-from synth.errors import DefectsmithError
-from synth.images import Image, as_rgb, resize
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.images import Image, as_rgb, resize
 
+from ..production.threshold import held_out_count
 from .device import free_bytes
-from .threshold import held_out_count
 
 Shape = tuple[int, int]
 

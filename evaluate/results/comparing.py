@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synth.errors import DefectsmithError, some
+from synth.plumbing.errors import DefectsmithError, some
 
-from .options import Method
-from .results import Run, read_run
+from ..options import Method
+from .records import Run, read_run
 from .summary import Estimate, Summary, mean_of, percent, summarise
 
 

@@ -15,15 +15,15 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from synth.dataset.reader import parse
-from synth.errors import DefectsmithError
-from synth.files import replacing
-from synth.images import MIN_SIDE, Floats, Image
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.files import replacing
+from synth.plumbing.images import MIN_SIDE, Floats, Image
 
-from .data import Shape, as_batch, model_input
-from .device import exact_precision, pick_device
-from .methods import DETECTORS
-from .methods.base import Detector
-from .options import Backbone, Method
+from ..learning.data import Shape, as_batch, model_input
+from ..learning.device import exact_precision, pick_device
+from ..methods import DETECTORS
+from ..methods.base import Detector
+from ..options import Backbone, Method
 
 FORMAT = 1
 PIXELS_PER_BATCH = {"cpu": 4 * 320**2, "cuda": 64 * 320**2, "mps": 16 * 320**2}

@@ -13,7 +13,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from .dataset.schema import is_dataset
+from ..dataset.schema import is_dataset
 from .errors import DefectsmithError
 from .files import is_litter, walk
 

@@ -8,9 +8,9 @@ from statistics import fmean
 
 import numpy as np
 
+from ..options import CONTROL, METHODS, Method
 from .metrics import interval, resample_images, resampled_auroc
-from .options import CONTROL, METHODS, Method
-from .results import Details, Result, Run, read_details
+from .records import Details, Result, Run, read_details
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision import models
 
-from synth.errors import DefectsmithError
+from synth.plumbing.errors import DefectsmithError
 
-from .options import Backbone
+from ..options import Backbone
 
 Weights = dict[str, Tensor]
 

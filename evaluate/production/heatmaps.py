@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from synth.images import Floats, Image, as_rgb, resize
+from synth.plumbing.images import Floats, Image, as_rgb, resize
 
 MOST_OPAQUE = 0.65
 

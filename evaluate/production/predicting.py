@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Literal
 
 from synth.dataset.schema import is_in_a_dataset
-from synth.errors import DefectsmithError, some
-from synth.files import write_whole
-from synth.images import Floats, find_images, read_image
-from synth.progress import OnProgress, log, silent, track
+from synth.plumbing.errors import DefectsmithError, some
+from synth.plumbing.files import write_whole
+from synth.plumbing.images import Floats, find_images, read_image
+from synth.plumbing.progress import OnProgress, log, silent, track
 from synth.source.staging import stage_files
 
+from ..results.records import write_csv
 from .heatmaps import encode_jpeg, overlay
 from .model import Model, load_model, score_images
-from .results import write_csv
 
 PREDICTIONS = "predictions.csv"
 MAPS_WAITING = 16

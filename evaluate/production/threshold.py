@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from synth.errors import DefectsmithError
+from synth.plumbing.errors import DefectsmithError
 
 FEWEST_TO_FIT = 10
 FEWEST_HELD_OUT = 9  # they also set the scale on which `patch` joins its two scores

@@ -1,0 +1,1 @@
+"""From scores to figures: metrics, the records of a run, summaries and comparisons."""

@@ -1,0 +1,1 @@
+"""What both commands need: errors, progress, files, images and running jobs."""
