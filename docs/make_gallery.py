@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from synth import load_recipe
+from synth.defects.contents import Supplies
 from synth.defects.part import Part
-from synth.defects.paste import Supplies, make_sample
+from synth.defects.paste import make_sample
 from synth.recipe.schema import Defect, Settings
 from synth.rendered import SAMPLE_PARTS, render
 from synth.sheets import sheet, tile, zoom
@@ -16,7 +17,7 @@ from synth_eval.production.heatmaps import encode_jpeg
 def main() -> None:
     rng = np.random.default_rng(0)
     gear, weave = (Part(*render(staging, 320, rng)) for staging in SAMPLE_PARTS.values())
-    supplies = Supplies(lambda rng: weave, {Path(): [lambda: weave.image]})
+    supplies = Supplies(lambda rng: weave, lambda folder, rng: weave.image)
     kinds = load_recipe("general").defects | load_recipe("paper").defects
     kinds["texture"] = Defect(content="texture", textures=Path(), shape=("perlin",))
     sections = []

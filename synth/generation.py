@@ -1,15 +1,17 @@
 """`synth generate`: photos and a recipe in, a dataset out."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
 from .dataset import card, names
-from .dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest, Row
+from .dataset.batches import plan_samples, write_photos, write_samples
+from .dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
 from .dataset.writer import Receipt, claim
 from .defects.sampler import Sampler, check_effects, stage_textures
 from .foreground.masks import find_parts
@@ -21,9 +23,7 @@ from .recipe.loading import load_recipe
 from .recipe.schema import Recipe
 from .source.discovery import discover
 from .source.photos import Category
-from .source.staging import PHOTOS_PER_JOB, Arrays, StagedCategory, stage
-
-SAMPLES_PER_JOB = 100
+from .source.staging import PHOTOS_PER_JOB, StagedCategory, stage
 
 
 @dataclass(frozen=True)
@@ -58,19 +58,10 @@ def generate(
         plan = _fingerprint(recipe_text, [*staged, *textures.values()])
         files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(c, recipe) for c in staged))
         if writer.begin(plan, files, overwrite):
-            job = _Generation(root, recipe, plan, textures, run, on_progress, Receipt())
-            infos = {c.name: job.write_category(c) for c in staged}
-            whole = job.written
-            manifest = Manifest(plan=plan, categories=infos)
-            texts = {
-                MANIFEST: manifest.model_dump_json(indent=2) + "\n",
-                METADATA: "".join(row.model_dump_json() + "\n" for row in whole.rows),
-                RECIPE: recipe_text,
-                CARD: card.card(manifest, whole.rows, recipe.credit),
-            }
-            for name, text in texts.items():
-                whole.write(root, name, text.encode())
-            writer.finish(whole.checksums)
+            job = _Generation(root, recipe, plan, textures, run, on_progress)
+            for category in staged:
+                job.write_category(category)
+            writer.finish(job.write_texts(recipe_text))
         else:
             log.info(f"{out} already holds this dataset.")
     return Generated(root, {c.name: own.count for c, own in zip(found, settings, strict=True)})
@@ -116,34 +107,36 @@ class _Generation:
     textures: dict[Path, StagedCategory]
     run: Map
     on_progress: OnProgress
-    written: Receipt
+    infos: dict[str, CategoryInfo] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+    counts: Counter[tuple[str, str, int]] = field(default_factory=Counter)
+    written: Receipt = field(default_factory=Receipt)
 
-    def write_category(self, category: StagedCategory) -> CategoryInfo:
-        settings = self.recipe.settings_for(category.name)
+    def write_category(self, category: StagedCategory) -> None:
+        name, settings = category.name, self.recipe.settings_for(category.name)
         review = find_parts(category, settings.mask, self.run, self.on_progress)
         arrays = [item.arrays for item in category.train + category.test]
         rows = dict(zip(arrays, names.photo_rows(category), strict=True))
-        sampler = Sampler.of(
-            category.name, settings, self.recipe.seed, review.usable, self.textures
-        )
+        sampler = Sampler.of(name, settings, self.recipe.seed, review.usable, self.textures)
 
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
-        by_source = sorted(range(settings.count), key=sampler.source_of)
-        sample_jobs = [
-            (indexes, {n: rows[sampler.good[n]] for n in set(map(sampler.source_of, indexes))})
-            for indexes in batched(by_source, SAMPLES_PER_JOB)
-        ]
+        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in review.usable])
         receipts = chain(
-            self.run(partial(_write_photos, self.root), photo_jobs),
-            self.run(partial(_write_samples, self.root, self.plan, sampler), sample_jobs),
+            self.run(partial(write_photos, self.root), photo_jobs),
+            self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs),
         )
-        samples: list[Row] = []
+        samples: dict[int, str] = {}
         total = len(photo_jobs) + len(sample_jobs)
-        for receipt in track(receipts, f"{category.name}: writing", total, self.on_progress):
-            samples += receipt.rows
+        for receipt in track(receipts, f"{name}: writing", total, self.on_progress):
+            samples |= receipt.rows
             self.written.checksums.update(receipt.checksums)
-        self.written.rows.extend([*rows.values(), *sorted(samples, key=lambda r: r.file_name)])
-        return CategoryInfo(
+            self.written.kinds.update(receipt.kinds)
+
+        self.lines.extend(row.model_dump_json() for row in rows.values())
+        self.lines.extend(samples[index] for index in range(settings.count))
+        self.counts.update((name, row.split, row.label) for row in rows.values())
+        self.counts[name, "synthetic", 1] = settings.count
+        self.infos[name] = CategoryInfo(
             size=settings.size,
             white_level=category.white_level,
             whole_frame=review.whole_frame,
@@ -151,40 +144,15 @@ class _Generation:
             unusual_masks=review.unusual,
         )
 
-
-def _write_photos(root: Path, photos: Sequence[tuple[Arrays, Row]]) -> Receipt:
-    receipt = Receipt()
-    for arrays, row in photos:
-        receipt.write(root, row.file_name, arrays.image())
-        if mask_name := row.object_mask or row.mask_file_name:
-            receipt.write(root, mask_name, arrays.mask())
-    return receipt
-
-
-def _write_samples(
-    root: Path, plan: str, sampler: Sampler, job: tuple[Sequence[int], dict[int, Row]]
-) -> Receipt:
-    indexes, sources = job
-    job_name = f"{plan[:12]}-{folder_name(sampler.category)}-{indexes[0]}"
-    if earlier := Receipt.recall(root, job_name):
-        return earlier
-    receipt = Receipt()
-    for index, sample in sampler.samples(indexes):
-        source = sources[sampler.source_of(index)]
-        image_name, mask_name = names.sample_files(sampler.category, index)
-        receipt.write(root, image_name, sample.image)
-        receipt.write(root, mask_name, sample.mask)
-        receipt.rows.append(
-            Row(
-                file_name=image_name,
-                category=source.category,
-                split="synthetic",
-                label=1,
-                mask_file_name=mask_name,
-                object_mask=source.object_mask,
-                source=source.file_name,
-                defects=sample.defects,
-            )
-        )
-    receipt.keep(root, job_name)
-    return receipt
+    def write_texts(self, recipe_text: str) -> dict[str, str]:
+        """The last files. Returns the checksums of the whole dataset."""
+        manifest = Manifest(plan=self.plan, categories=self.infos)
+        texts = {
+            MANIFEST: manifest.model_dump_json(indent=2) + "\n",
+            METADATA: "\n".join([*self.lines, ""]),
+            RECIPE: recipe_text,
+            CARD: card.card(manifest, self.counts, self.written.kinds, self.recipe.credit),
+        }
+        for name, text in texts.items():
+            self.written.write(self.root, name, text.encode())
+        return self.written.checksums

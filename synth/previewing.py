@@ -70,7 +70,7 @@ def _category_sheet(category: Category, recipe: Recipe, on_progress: OnProgress)
             )
             sampler = Sampler.of(category.name, alone, recipe.seed, review.usable, textures)
             first, tiles = row * SAMPLES_PER_KIND, []
-            for _, sample in sampler.samples(range(first, first + SAMPLES_PER_KIND)):
+            for sample in map(sampler.sample, range(first, first + SAMPLES_PER_KIND)):
                 tiles += [tile(sample.image, sample.mask), zoom(sample.image, sample.mask)]
             title = f"{kind}: {' or '.join(defect.shape)}, {defect.content}, {defect.blend}"
             sections.append((title, tiles))

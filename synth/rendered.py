@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from .plumbing.errors import DefectsmithError
 from .plumbing.files import write_whole
-from .plumbing.images import Floats, Image, Mask, encode_png
+from .plumbing.images import Floats, Image, Mask, encode_png, mask_as_image
 
 Colour = tuple[int, int, int]
 Flaw = Literal["scratch", "spot"]
@@ -88,7 +88,8 @@ def write_sample_parts(folder: Path, good: int = 80, test: int = 10, size: int =
             for n in range(test):
                 image, mask = damage(*render(staging, size, rng), flaw, rng)
                 write_whole(home / "test" / flaw / f"{n:03}.png", encode_png(image))
-                write_whole(home / "ground_truth" / flaw / f"{n:03}_mask.png", encode_png(mask))
+                truth = encode_png(mask_as_image(mask))
+                write_whole(home / "ground_truth" / flaw / f"{n:03}_mask.png", truth)
 
 
 def _cover(staging: Staging, size: int, rng: Generator) -> Floats:

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -7,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synth import DefectsmithError
+from synth.defects.contents import Supplies
 from synth.defects.effects import apply_effect
 from synth.defects.part import Part
-from synth.defects.paste import VISIBLE_CHANGE, Supplies, make_sample
+from synth.defects.paste import VISIBLE_CHANGE, make_sample
 from synth.defects.shapes import draw_shape
 from synth.plumbing.images import as_grey
 from synth.recipe.schema import EFFECT_AMOUNTS, Blend, Content, Effect, Settings, Shape
@@ -18,7 +18,7 @@ from synth.rendered import Staging, render
 IMAGE, OUTLINE = render(Staging(spots=True), 128, np.random.default_rng(0))
 OTHER = Part(*render(Staging(part=(40, 90, 200)), 128, np.random.default_rng(1)))
 NOISE = np.random.default_rng(2).integers(256, size=(64, 64, 3), dtype=np.uint8)
-SUPPLIES = Supplies(lambda rng: OTHER, {Path("noise"): [lambda: NOISE]})
+SUPPLIES = Supplies(lambda rng: OTHER, lambda folder, rng: NOISE)
 
 
 def sample_of(part, seed, count=1, **defect):

@@ -4,13 +4,18 @@ import hashlib
 import json
 import shutil
 import subprocess
+from contextlib import suppress
+from pathlib import PurePosixPath, PureWindowsPath
 
 import cv2
 import numpy as np
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from synth import DefectsmithError, export, open_dataset
+from synth.plumbing.files import check_relative
 
 from .helpers import contents, photo, quick_generate, save
 
@@ -58,6 +63,15 @@ def test_metadata_that_points_outside_is_refused(key, path, dataset, dataset_cop
     rewrite(dataset_copy, "metadata.jsonl", f'"{key}":"{old}"', f'"{key}":{json.dumps(path)}')
     with pytest.raises(DefectsmithError, match="outside its folder"):
         open_dataset(dataset_copy)
+
+
+@settings(max_examples=500)
+@given(st.text("a./:\\\0\n", max_size=6))
+def test_a_path_that_passes_stays_inside_on_every_system(name):
+    with suppress(ValueError):
+        check_relative(name)
+        for path in (PurePosixPath(name), PureWindowsPath(name)):
+            assert not path.anchor and ".." not in path.parts
 
 
 def test_checksums_and_categories_that_point_outside_are_refused(dataset_copy):

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from ..recipe.schema import Credit, Recipe
-from .schema import FORMAT, Manifest, Row
+from .schema import FORMAT, Manifest
 
 _CARD = """\
 ---
@@ -61,17 +61,16 @@ Each category's folder follows MVTec AD's layout, for anomalib and other tools.
 """
 
 
-def card(manifest: Manifest, rows: Sequence[Row], credit: Credit) -> str:
-    counts: Counter[tuple[str, str, int]] = Counter(
-        (row.category, row.split, row.label) for row in rows
-    )
+def card(
+    manifest: Manifest, counts: Counter[tuple[str, str, int]], kinds: Counter[str], credit: Credit
+) -> str:
+    """`counts` are images by category, split and label; `kinds` are defects by kind."""
     groups = [("train", 0), ("synthetic", 1), ("test", 0), ("test", 1)]
     table = [
         f"| {_as_text(name)} | {' | '.join(str(counts[name, *group]) for group in groups)} "
         f"| {info.size} | {'the whole frame' if info.whole_frame else 'the part'} |"
         for name, info in manifest.categories.items()
     ]
-    kinds = Counter(defect.kind for row in rows for defect in row.defects)
     return _CARD.format(
         format=FORMAT,
         table="\n".join(table),

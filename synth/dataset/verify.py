@@ -23,7 +23,7 @@ class Verification:
 
     def problems(self) -> list[str]:
         groups = {"changed": self.changed, "missing": self.missing, "extra": self.extra}
-        return [f"{what}: {some(names)}" for what, names in groups.items() if names]
+        return [f"{what}: {some(names, 100)}" for what, names in groups.items() if names]
 
 
 def check_files(root: Path) -> Verification:

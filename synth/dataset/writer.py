@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,9 +11,8 @@ from pydantic import Field
 
 from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.files import is_litter, sha256, sole_writer, write_whole
-from ..plumbing.images import Image, Mask, encode_png
 from .reader import parse
-from .schema import CHECKSUMS, MANIFEST, PLAN, WORK, InnerPath, Manifest, Record, Row, is_dataset
+from .schema import CHECKSUMS, MANIFEST, PLAN, WORK, InnerPath, Manifest, Record, is_dataset
 from .verify import check_files, list_files, read_checksums
 
 
@@ -26,13 +26,13 @@ class _Plan(Record):
 class Receipt(Record):
     """What one job wrote."""
 
-    rows: list[Row] = Field(default_factory=list)
     checksums: dict[InnerPath, str] = Field(default_factory=dict)
+    rows: dict[int, str] = Field(default_factory=dict)  # as JSON, a fifth of a `Row`'s memory
+    kinds: Counter[str] = Field(default_factory=Counter)
 
-    def write(self, root: Path, name: str, content: Image | Mask | bytes) -> None:
-        data = content if isinstance(content, bytes) else encode_png(content)
-        (root / name).write_bytes(data)
-        self.checksums[name] = hashlib.sha256(data).hexdigest()
+    def write(self, root: Path, name: str, content: bytes) -> None:
+        (root / name).write_bytes(content)
+        self.checksums[name] = hashlib.sha256(content).hexdigest()
 
     def keep(self, root: Path, job: str) -> None:
         write_whole(root / WORK / "receipts" / job, self.model_dump_json())

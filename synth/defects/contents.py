@@ -1,7 +1,8 @@
 """What a defect is filled with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,6 +16,14 @@ CUT_ATTEMPTS = 8
 
 
 @dataclass(frozen=True)
+class Supplies:
+    """What contents draw on besides the image itself."""
+
+    other_part: Callable[[Generator], Part]
+    texture: Callable[[Path, Generator], Image]  # from that folder
+
+
+@dataclass(frozen=True)
 class Site:
     """Where a defect goes, and what it may draw on."""
 
@@ -22,8 +31,8 @@ class Site:
     window: tuple[slice, slice]
     stencil: Mask  # within the window
     angle: float
-    other_part: Callable[[Generator], Part]
-    textures: Sequence[Callable[[], Image]]
+    supplies: Supplies
+    textures: Path | None
 
     @property
     def under(self) -> Image:
@@ -39,11 +48,12 @@ def elsewhere(site: Site, rng: Generator) -> Filling:
 
 
 def other_image(site: Site, rng: Generator) -> Filling:
-    return _cut(site, site.other_part(rng), rng)
+    return _cut(site, site.supplies.other_part(rng), rng)
 
 
 def texture(site: Site, rng: Generator) -> Filling:
-    image = site.textures[int(rng.integers(len(site.textures)))]()
+    assert site.textures  # the recipe's schema sees to it
+    image = site.supplies.texture(site.textures, rng)
     return _cut(site, Part(image, np.ones(image.shape[:2], bool)), rng)
 
 

@@ -1,9 +1,8 @@
 """The one pipeline: draw a shape, fill it, alter it, and blend it onto the part."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from ..plumbing.images import Image, Mask, brightest_channel
 from ..plumbing.morphology import closed, dilate, disk
 from ..recipe.schema import Defect, Effect, Settings
 from .blends import BLENDS
-from .contents import CONTENTS, Site
+from .contents import CONTENTS, Site, Supplies
 from .effects import apply_effect
 from .part import Part
 from .shapes import draw_shape
@@ -25,14 +24,6 @@ VISIBLE_SHARE = 0.15  # of the stencil
 VISIBLE_PIXELS = 6  # at size 256
 ATTEMPTS_PER_KIND = 25
 ATTEMPTS = 300
-
-
-@dataclass(frozen=True)
-class Supplies:
-    """What contents draw on besides the image itself."""
-
-    other_part: Callable[[Generator], Part]
-    textures: Mapping[Path | None, Sequence[Callable[[], Image]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,8 +65,7 @@ def _paste(
     if not stencil.any():
         return False
 
-    textures = supplies.textures.get(defect.textures, ())
-    site = Site(part, window, stencil, angle, supplies.other_part, textures)
+    site = Site(part, window, stencil, angle, supplies, defect.textures)
     content, stencil = CONTENTS[defect.content](site, rng)
     if not stencil.any():
         return False

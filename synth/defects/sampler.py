@@ -1,23 +1,25 @@
 """A category's synthetic samples. Each depends only on the recipe, the seed and its index."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 
 from ..plumbing.errors import DefectsmithError
-from ..plumbing.images import find_images
+from ..plumbing.images import Image, find_images
 from ..plumbing.jobs import Map
 from ..plumbing.progress import OnProgress
 from ..recipe.schema import Settings
 from ..source.photos import Category, Photo
 from ..source.staging import Arrays, StagedCategory, stage
+from .contents import Supplies
 from .effects import check_effect
 from .part import Part
-from .paste import Sample, Supplies, make_sample
+from .paste import Sample, make_sample
 
 TEXTURE_SIZE = 384
 
@@ -27,8 +29,9 @@ class Sampler:
     category: str
     settings: Settings
     seed: int
-    good: Sequence[Arrays]
-    textures: dict[Path, list[Arrays]]
+    # Stems of `Arrays`. Every job is sent them all, and plain text is far quicker to send.
+    good: list[str]
+    textures: dict[Path, list[str]]
 
     @classmethod
     def of(
@@ -39,33 +42,32 @@ class Sampler:
         good: Sequence[Arrays],
         textures: dict[Path, StagedCategory],
     ) -> Self:
-        arrays = {folder: [s.arrays for s in staged.train] for folder, staged in textures.items()}
-        return cls(category, settings, seed, good, arrays)
+        stems = {folder: [s.arrays.stem for s in own.train] for folder, own in textures.items()}
+        return cls(category, settings, seed, [arrays.stem for arrays in good], stems)
 
     def source_of(self, index: int) -> int:
         return index % len(self.good)
 
-    def samples(self, indexes: Iterable[int]) -> Iterator[tuple[int, Sample]]:
-        """Quickest when indexes that share a source come together."""
-        name = int.from_bytes(hashlib.sha256(self.category.encode()).digest()[:8])
-        supplies = Supplies(
-            lambda rng: self._part(int(rng.integers(len(self.good)))),
-            {folder: [item.image for item in items] for folder, items in self.textures.items()},
-        )
-        loaded = None
-        for index in indexes:
-            if loaded != self.source_of(index):
-                loaded = self.source_of(index)
-                part = self._part(loaded)
-            rng = np.random.default_rng([name, index, self.seed])
-            try:
-                yield index, make_sample(part, self.settings, supplies, rng)
-            except DefectsmithError as error:
-                raise DefectsmithError(f"{self.category}, sample {index}: {error}") from error
-
-    def _part(self, number: int) -> Part:
-        arrays = self.good[number]
+    def part(self, number: int) -> Part:
+        arrays = Arrays(self.good[number])
         return Part(arrays.image(), arrays.mask(), self.settings.mask.exclude)
+
+    def sample(self, index: int, part: Part | None = None) -> Sample:
+        """`part` is the sample's source, for a caller that has loaded it already."""
+        name = int.from_bytes(hashlib.sha256(self.category.encode()).digest()[:8])
+        rng = np.random.default_rng([name, index, self.seed])
+        part = part or self.part(self.source_of(index))
+        try:
+            return make_sample(part, self.settings, Supplies(self._other_part, self._texture), rng)
+        except DefectsmithError as error:
+            raise DefectsmithError(f"{self.category}, sample {index}: {error}") from error
+
+    def _other_part(self, rng: Generator) -> Part:
+        return self.part(int(rng.integers(len(self.good))))
+
+    def _texture(self, folder: Path, rng: Generator) -> Image:
+        stems = self.textures[folder]
+        return Arrays(stems[rng.integers(len(stems))]).image()
 
 
 def check_effects(all_settings: Iterable[Settings]) -> None:

@@ -40,7 +40,7 @@ class Pattern:
     def complete(self, scene: Scene, part: Mask) -> Mask:
         """Add the stretches of the part that are coloured like the marks."""
         strength = self._strength(scene)
-        bulk = self.bulk(scene)
+        bulk = self._bulk(scene, strength)
         part = bulk | (part & ~self._marks(scene, bulk))
         clear = ~dilate(opened(part, disk(3)), square(25))
         stray = (strength > 0.5) & ~_repeats_elsewhere(strength > 0.5, clear)
@@ -52,7 +52,10 @@ class Pattern:
 
     def bulk(self, scene: Scene) -> Mask:
         """Whatever is too thick to be a mark."""
-        strength, tint = self._strength(scene), np.hypot(*cv2.split(scene.residual)[1:])
+        return self._bulk(scene, self._strength(scene))
+
+    def _bulk(self, scene: Scene, strength: Floats) -> Mask:
+        tint = np.hypot(*cv2.split(scene.residual)[1:])
         unlike = (strength > 0.9) | (tint > 0.9 * np.hypot(*self.mark[1:]) + 2)  # a sheen is pale
         return opened(closed(unlike, disk(3)), square(THICKER_THAN_MARKS))
 

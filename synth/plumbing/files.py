@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -14,6 +14,8 @@ from .errors import DefectsmithError
 
 _LITTER = {"thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".ipynb_checkpoints"}
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029<>:"/\\|?*]|^\.|[. ]$')
+# Empty, rooted, on a drive, or with a backslash, a NUL or "..". pathlib is too slow for every row.
+_LEAVES = re.compile(r"\A(\Z|/|.:)|[\\\0]|(\A|/)\.\.(/|\Z)", re.DOTALL)
 
 
 def is_litter(name: str) -> bool:
@@ -52,9 +54,7 @@ def folder_name(name: str) -> str:
 
 def check_relative(name: str) -> str:
     """Refuse a path that could leave its folder on any system."""
-    if not name or "\\" in name or "\0" in name or PureWindowsPath(name).anchor:
-        raise ValueError(f"the path {name!r} points outside its folder")
-    if ".." in PurePosixPath(name).parts:
+    if _LEAVES.search(name):
         raise ValueError(f"the path {name!r} points outside its folder")
     return name
 

@@ -111,7 +111,7 @@ def resize(image: NDArray, shape: tuple[int, ...]) -> NDArray:
 
 
 def resize_mask(mask: Mask, shape: tuple[int, ...]) -> Mask:
-    return resize(mask.view(np.uint8) * np.uint8(255), shape) > 127
+    return resize(mask_as_image(mask), shape) > 127
 
 
 def read_image(path: Path) -> Image:
@@ -141,10 +141,12 @@ def read_mask(path: Path) -> Mask:
     return values > 0 if has_classes else bright
 
 
-def encode_png(image: Image | Mask) -> bytes:
-    pixels = image.view(np.uint8) * np.uint8(255) if image.dtype == bool else image
-    if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+def mask_as_image(mask: Mask) -> Image:
+    return mask.view(np.uint8) * np.uint8(255)
+
+
+def encode_png(image: Image) -> bytes:
+    pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     # OpenCV's default is faster and smaller than any explicit compression level.
     return cv2.imencode(".png", pixels)[1].tobytes()
 

@@ -93,10 +93,18 @@ def stage_files(
     paths: Sequence[Path], size: int, white_level: int | None, scratch: Path, run: Map
 ) -> list[Arrays]:
     """Loose photos, read as those of a category with this size and range were."""
+
+    def keep(item: Staged) -> Staged:
+        path = item.photo.path
+        try:
+            item.arrays.keep_image(to_working(decode(path), size, white_level, path))
+        except DefectsmithError as error:
+            return replace(item, problem=str(error))
+        return item
+
     items = [Staged(Photo(path), Arrays(f"{scratch}/{n}")) for n, path in enumerate(paths)]
-    staged = list(chain(*run(partial(_stage_job, size, white_level, False), batched(items, 1))))
-    _refuse_unreadable(staged)
-    return [item.arrays for item in staged]
+    _refuse_unreadable(list(run(keep, items)))
+    return [item.arrays for item in items]
 
 
 def _refuse_unreadable(staged: Sequence[Staged]) -> None:

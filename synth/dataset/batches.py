@@ -1,0 +1,74 @@
+"""The jobs that workers run: each writes a batch of photos or of samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from ..defects.sampler import Sampler
+from ..plumbing.files import folder_name
+from ..plumbing.images import encode_png, mask_as_image
+from ..plumbing.jobs import batched
+from ..source.staging import Arrays
+from .names import sample_files
+from .png import VariantEncoder
+from .schema import Row
+from .writer import Receipt
+
+PIXELS_PER_JOB = 100 * 320**2
+FEWEST_PER_JOB, MOST_PER_JOB = 16, 100
+
+
+@dataclass(frozen=True)
+class SampleJob:
+    indexes: Sequence[int]  # those that share a source come together
+    sources: dict[int, Row]
+
+
+def plan_samples(sampler: Sampler, sources: Sequence[Row]) -> list[SampleJob]:
+    settings = sampler.settings
+    per_job = min(max(PIXELS_PER_JOB // settings.size**2, FEWEST_PER_JOB), MOST_PER_JOB)
+    return [
+        SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)})
+        for indexes in batched(sorted(range(settings.count), key=sampler.source_of), per_job)
+    ]
+
+
+def write_photos(root: Path, photos: Sequence[tuple[Arrays, Row]]) -> Receipt:
+    receipt = Receipt()
+    for arrays, row in photos:
+        receipt.write(root, row.file_name, encode_png(arrays.image()))
+        if mask_name := row.object_mask or row.mask_file_name:
+            receipt.write(root, mask_name, encode_png(mask_as_image(arrays.mask())))
+    return receipt
+
+
+def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Receipt:
+    job_name = f"{plan[:12]}-{folder_name(sampler.category)}-{job.indexes[0]}"
+    if earlier := Receipt.recall(root, job_name):
+        return earlier
+    receipt = Receipt()
+    for number, indexes in groupby(job.indexes, sampler.source_of):
+        source, part = job.sources[number], sampler.part(number)
+        images = VariantEncoder(part.image)
+        masks = VariantEncoder(np.zeros(part.mask.shape, np.uint8))
+        for index in indexes:
+            sample = sampler.sample(index, part)
+            image_name, mask_name = sample_files(sampler.category, index)
+            receipt.write(root, image_name, images.encode(sample.image))
+            receipt.write(root, mask_name, masks.encode(mask_as_image(sample.mask)))
+            receipt.kinds.update(defect.kind for defect in sample.defects)
+            receipt.rows[index] = Row(
+                file_name=image_name,
+                category=source.category,
+                split="synthetic",
+                label=1,
+                mask_file_name=mask_name,
+                object_mask=source.object_mask,
+                source=source.file_name,
+                defects=sample.defects,
+            ).model_dump_json()
+    receipt.keep(root, job_name)
+    return receipt
