@@ -15,7 +15,7 @@ from synth.plumbing.terminal import (
 
 from .options import BACKBONES, DEFAULT_METHODS, METHODS, Backbone, Method, Options
 
-device_option = click.option("--device", help="cuda, cuda:N, mps or cpu. Default: the first found.")
+device_option = click.option("--device", help="cuda, cuda:N, mps or cpu. Default: the best found.")
 
 
 @click.group(cls=Commands, context_settings={"show_default": True})
@@ -80,12 +80,16 @@ def run(
     """
     options = Options(backbone, weights, steps, false_reject, device)
 
+    from synth.dataset.reader import open_dataset
+
+    dataset = open_dataset(synth_dir)  # before torch, so that a mistake shows at once
+
     from . import running
     from .results.records import REPORT
 
     with reporting() as on_progress:
         summary = running.run(
-            synth_dir,
+            dataset,
             out,
             methods=methods,
             categories=categories,
@@ -116,6 +120,10 @@ def predict(model: Path, inputs: tuple[Path, ...], out: Path, device: str | None
     Example:
       evaluate predict runs/out/models/screw/patch-seed0.safetensors photos/ --out verdicts/
     """
+    from .production.model_info import read_info
+
+    read_info(model)  # before torch, so that a mistake shows at once
+
     from .production import predicting
     from .production.model import load_model
 

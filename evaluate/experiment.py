@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,13 +24,27 @@ from .learning.training import Trainer
 from .methods import DETECTORS
 from .methods.base import Detector
 from .options import Method, Options
-from .production.model import Model, ModelInfo, Scored, batches, score_images
+from .production.model import Model, batches, score_images
+from .production.model_info import ModelInfo
 from .production.threshold import choose_threshold, false_reject_bound
 from .report.evidence import gather_evidence
 from .results.metrics import PixelMetrics, auroc
 from .results.records import Details, Result, ScoredImage
 
 SYNTHETIC_SCORED = 100  # when there are no real defects to score
+
+
+class _HeldOut(NamedTuple):
+    """What is kept of an unseen good image. Its map would make memory grow with the photos."""
+
+    score: float
+    embedding: np.ndarray
+    usual_heat: float
+    peak_heat: float
+
+
+def experiment_label(category: str, method: Method, seed: int) -> str:
+    return f"{category}, {method}, seed {seed}"
 
 
 @dataclass(frozen=True)
@@ -44,14 +59,17 @@ class Experiment:
 
     @property
     def label(self) -> str:
-        return f"{self.category}, {self.method}, seed {self.seed}"
+        return experiment_label(self.category, self.method, self.seed)
 
     def run(self, on_progress: OnProgress = silent) -> Result:
         started = time.perf_counter()
         device = pick_device(self.options.device)
         split = split_rows(self.dataset, self.category, self.options.false_reject, self.seed)
         detector, steps = self._fit(split, device, on_progress)
-        held_out = list(score_images(detector, self._images(split.held_out)))
+        held_out = [
+            _HeldOut(s.score, s.embedding, float(np.quantile(s.map, 0.75)), float(s.map.max()))
+            for s in score_images(detector, self._images(split.held_out))
+        ]
         model = self._finish(detector, held_out)
         name = f"{folder_name(self.category)}/{self.method}-seed{self.seed}"
         model.save(self.out / f"models/{name}.safetensors")
@@ -66,7 +84,8 @@ class Experiment:
 
         evidence = None
         if self.with_evidence:
-            evidence = gather_evidence(model, self.dataset, split, test, embeddings, held_out)
+            good = [scored.embedding for scored in held_out]
+            evidence = gather_evidence(model, self.dataset, split, test, embeddings, good)
         details = Details(test=test, held_out_scores=held_out_scores, evidence=evidence)
         write_whole(self.out / f"details/{name}.json", details.model_dump_json())
         return Result(
@@ -113,10 +132,10 @@ class Experiment:
             detector.calibrate(batches(detector, self._images(split.held_out)))
         return detector, steps
 
-    def _finish(self, detector: Detector, held_out: Sequence[Scored]) -> Model:
+    def _finish(self, detector: Detector, held_out: Sequence[_HeldOut]) -> Model:
         rate, source = self.options.false_reject, self.dataset.manifest.categories[self.category]
-        usual = float(np.median([np.quantile(scored.map, 0.75) for scored in held_out]))
-        limit = choose_threshold(np.array([scored.map.max() for scored in held_out]), rate)
+        usual = float(np.median([scored.usual_heat for scored in held_out]))
+        limit = choose_threshold(np.array([scored.peak_heat for scored in held_out]), rate)
         info = ModelInfo(
             method=self.method,
             backbone=self.options.backbone,

@@ -1,33 +1,31 @@
 """`evaluate run`: every experiment asked for, into one run folder."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 
 from synth.dataset.reader import Dataset, open_dataset
 from synth.plumbing.errors import DefectsmithError, suggest
-from synth.plumbing.files import is_litter, sha256, sole_writer, write_whole
-from synth.plumbing.jobs import job_map
+from synth.plumbing.files import sha256
 from synth.plumbing.progress import OnProgress, log, silent
 
-from .experiment import Experiment
+from .dispatch import dispatch
+from .experiment import Experiment, experiment_label
 from .learning.backbone import Trunk, read_weights, weights_file
 from .learning.data import split_rows
-from .learning.device import describe, pick_device
+from .learning.device import pick_device
 from .options import CONTROL, DEFAULT_METHODS, METHODS, Method, Options
 from .report.pages import write_report
-from .results.records import RESULTS, Run, Setup, read_run, write_scores
+from .results.folder import claim, default_folder, resume
+from .results.records import Run, Setup, write_run, write_scores
 from .results.summary import Summary, summarise
-
-_LOCK = ".lock"
 
 
 def run(
-    synth_dir: str | Path,
+    synth_dir: Dataset | str | Path,
     out: str | Path | None = None,
     *,
     methods: Sequence[Method] = DEFAULT_METHODS,
@@ -39,20 +37,20 @@ def run(
     on_progress: OnProgress = silent,
 ) -> Summary:
     """Train, test and save. Results that `out` already holds for this setup are kept."""
-    dataset = open_dataset(synth_dir)
+    dataset = synth_dir if isinstance(synth_dir, Dataset) else open_dataset(synth_dir)
     dataset = replace(dataset, root=dataset.root.resolve())
     categories = _known("category", categories, list(dataset.manifest.categories))
     methods = _known("method", methods, METHODS)  # type: ignore[assignment]
     for category in categories:
         split_rows(dataset, category, options.false_reject, 0)  # refuses too few images now
     if not scheduler:
-        log.info(f"Device: {describe(pick_device(options.device))}.")
+        pick_device(options.device)  # and a device that is not there
     options = replace(options, weights=options.weights and options.weights.expanduser().resolve())
     fresh = _empty_run(dataset, options)
-    folder = Path(out).expanduser() if out else _default_folder(dataset, fresh.setup)
+    folder = Path(out).expanduser() if out else default_folder(dataset, fresh.setup)
 
-    with _claim(folder, dataset), job_map(1, scheduler) as run_all:
-        record = _resume(folder, fresh, overwrite)
+    with claim(folder, dataset):
+        record = resume(folder, fresh, overwrite)
         finished = {
             (result.category, result.method, result.seed)
             for result in record.results
@@ -74,13 +72,15 @@ def run(
         ]
         if finished:
             log.info(f"{folder} already holds {len(finished)} finished results, which are kept.")
-        progress = silent if scheduler else on_progress
-        results = run_all(lambda experiment: experiment.run(progress), experiments)
-        for experiment, result in zip(experiments, results, strict=True):
-            record = record.with_result(result)
-            write_whole(folder / RESULTS, record.model_dump_json(indent=2))
-            write_scores(folder, record)
-            log.info(f"{experiment.label}: done in {result.seconds:.0f} s.")
+        with dispatch(experiments, options.device, scheduler, on_progress) as results:
+            try:
+                for result in results:
+                    record = record.with_result(result)
+                    write_run(folder, record)
+                    label = experiment_label(result.category, result.method, result.seed)
+                    log.info(f"{label}: done in {result.seconds:.0f} s.")
+            finally:
+                write_scores(folder, record)
         summary = summarise(folder, record)
         write_report(summary)
     return summary
@@ -112,52 +112,3 @@ def _empty_run(dataset: Dataset, options: Options) -> Run:
         ]
         test_sets[category] = hashlib.sha256(ascii(images).encode()).hexdigest()
     return Run(setup=setup, recipe=dataset.recipe(), test_sets=test_sets)
-
-
-def _default_folder(dataset: Dataset, setup: Setup) -> Path:
-    """The first of runs/NAME, runs/NAME-2, ... that is free or holds this same run."""
-    for number in count(1):
-        folder = Path("runs", dataset.root.name + (f"-{number}" if number > 1 else ""))
-        try:
-            if not folder.exists() or read_run(folder).setup == setup:
-                break
-        except DefectsmithError:
-            continue
-    return folder
-
-
-@contextmanager
-def _claim(folder: Path, dataset: Dataset) -> Iterator[None]:
-    if folder.resolve().is_relative_to(dataset.root):
-        raise DefectsmithError(f"{folder} is inside the dataset. Choose another --out.")
-    is_free = not folder.exists() or (
-        folder.is_dir() and all(p.name == _LOCK or is_litter(p.name) for p in folder.iterdir())
-    )
-    if not is_free:
-        try:
-            read_run(folder)
-        except DefectsmithError as error:
-            raise DefectsmithError(
-                f"{folder} exists and is not a run. Choose another --out."
-            ) from error
-    folder.mkdir(parents=True, exist_ok=True)
-    with sole_writer(folder, _LOCK):
-        yield
-
-
-def _resume(folder: Path, fresh: Run, overwrite: bool) -> Run:
-    if (folder / RESULTS).exists():
-        earlier = read_run(folder)
-        changed = [key for key, value in earlier.setup if value != getattr(fresh.setup, key)]
-        if not overwrite and not changed:
-            return earlier
-        if not overwrite and earlier.results:
-            raise DefectsmithError(
-                f"{folder} holds a run with other {' and '.join(changed)}. "
-                "Replace it with --overwrite, or choose another --out."
-            )
-        for path in (folder / name for r in earlier.results for name in (r.model, r.details)):
-            if path.resolve().is_relative_to(folder.resolve()):
-                path.unlink(missing_ok=True)
-    write_whole(folder / RESULTS, fresh.model_dump_json(indent=2))
-    return fresh

@@ -58,6 +58,19 @@ def summary(dataset, weights, tmp_path_factory):
     )
 
 
+@pytest.fixture
+def run(weights, tmp_path):
+    import synth_eval
+    from synth_eval import Options
+
+    def run(root, out="run", method="pretrained", steps=3, device="cpu", **arguments):
+        options = arguments.pop("options", Options("resnet18", weights, steps, device=device))
+        arguments.setdefault("categories", ["rendered_gear"])
+        return synth_eval.run(root, tmp_path / out, methods=[method], options=options, **arguments)
+
+    return run
+
+
 @pytest.fixture(params=["pretrained", "classifier", "patch", "padim"])
 def model_path(request, summary):
     return summary.folder / f"models/rendered_gear/{request.param}-seed0.safetensors"

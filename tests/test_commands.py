@@ -84,6 +84,14 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+@pytest.mark.parametrize("words", ["run --synth-dir absent", "predict absent . --out x"])
+def test_a_wrong_path_is_refused_before_torch_loads(words, tmp_path):
+    code = "import sys; sys.modules['torch'] = None; from synth_eval.cli import main; main()"
+    command = [sys.executable, "-c", code, *words.split()]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.stderr.startswith("Error: absent is not a")
+
+
 def test_a_console_that_cannot_show_a_name_does_not_crash(tmp_path):
     save(tmp_path / "ねじ/0.png", photo())
     command = [*SYNTH, "init", tmp_path / "ねじ", "--out", tmp_path / "recipe.yaml"]

@@ -3,12 +3,12 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from sklearn.metrics import roc_auc_score
 
-import synth_eval
 from synth import DefectsmithError
 from synth_eval import Options
 from synth_eval.experiment import Experiment
@@ -16,16 +16,6 @@ from synth_eval.learning import data
 from synth_eval.learning.data import split_rows
 
 from .helpers import contents, quick_generate
-
-
-@pytest.fixture
-def run(weights, tmp_path):
-    def run(root, out="run", method="pretrained", steps=3, device="cpu", **arguments):
-        options = arguments.pop("options", Options("resnet18", weights, steps, device=device))
-        arguments.setdefault("categories", ["rendered_gear"])
-        return synth_eval.run(root, tmp_path / out, methods=[method], options=options, **arguments)
-
-    return run
 
 
 def test_results_and_scores_agree(summary, dataset):
@@ -81,12 +71,23 @@ def test_test_images_never_shape_the_model(method, run, dataset, parts, tmp_path
 
 
 def test_streaming_gives_the_same_model_as_holding_the_images(run, dataset, monkeypatch):
-    held = run(dataset.root, "a", "patch")
+    held = run(dataset.root, "a", "patch", steps=8)
     monkeypatch.setattr(data, "free_bytes", lambda device: 0)
-    assert run(dataset.root, "b", "patch").run.results[0].threshold == held.run.results[0].threshold
+    streamed = run(dataset.root, "b", "patch", steps=8)
+    assert streamed.run.results[0].threshold == held.run.results[0].threshold
 
 
-def test_an_interrupted_run_keeps_its_finished_categories(run, dataset, monkeypatch):
+@pytest.mark.parametrize(("draws", "reads"), [(10, 3), (1000, 101)])
+def test_images_are_read_ahead_only_when_training_will_draw_on_most(draws, reads):
+    read = []
+    names = list(map(str, range(100)))
+    cpu = torch.device("cpu")
+    bank = data.Bank(names, lambda n: read.append(n) or np.full((2, 2, 1), int(n), "B"), cpu, draws)
+    assert bank[torch.tensor([7, 42])][:, 0, 0, 0].tolist() == [7, 42]
+    assert len(read) == reads
+
+
+def test_an_interrupted_run_keeps_its_finished_categories(run, dataset, monkeypatch, tmp_path):
     started, original = [], Experiment.run
 
     def interrupt_the_second(experiment, on_progress):
@@ -98,6 +99,7 @@ def test_an_interrupted_run_keeps_its_finished_categories(run, dataset, monkeypa
     monkeypatch.setattr(Experiment, "run", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
         run(dataset.root, categories=[])
+    assert "rendered_gear" in (tmp_path / "run/scores.csv").read_text()
     assert len(run(dataset.root, categories=[]).run.results) == 2
     assert started == ["rendered_gear", "rendered_weave", "rendered_weave"]
 
@@ -163,23 +165,3 @@ def test_long_thin_parts_run(method, run, parts, tmp_path):
 def test_the_wide_backbone_runs(run, dataset):
     summary = run(dataset.root, method="patch", options=Options("wide_resnet50_2", steps=1))
     assert summary.run.results[0].image_auroc > 0.6
-
-
-GPUS = [
-    pytest.param(
-        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
-    ),
-    pytest.param(
-        "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS")
-    ),
-]
-
-
-@pytest.mark.parametrize("device", GPUS)
-@pytest.mark.parametrize("method", ["pretrained", "classifier", "patch", "padim"])
-def test_a_gpu_model_scores_the_same_on_the_cpu(method, device, run, dataset):
-    summary = run(dataset.root, method=method, steps=15, device=device)
-    model = synth_eval.load_model(summary.folder / summary.run.results[0].model, "cpu")
-    tested = summary.entries[0].details[0].test
-    again = synth_eval.predict(model, [dataset.root / image.file for image in tested])
-    assert [p.score for p in again] == pytest.approx([i.score for i in tested], rel=2e-3, abs=2e-3)

@@ -1,19 +1,19 @@
 """A category's images as tensors."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import median_low
 
 import numpy as np
-import PIL.Image
 import torch
 from torch import Tensor
 
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
 from synth.plumbing.errors import DefectsmithError
-from synth.plumbing.images import Image, as_rgb, resize
+from synth.plumbing.images import Image, as_rgb, mask_as_image, resize
 
 from ..production.threshold import held_out_count
 from .device import free_bytes
@@ -24,15 +24,22 @@ COVER_STRIDE = 4  # masks are kept as the share of each cell of this size that t
 
 
 class Bank:
-    """Arrays by index: held on the device as bytes when they fit, or else read when asked for."""
+    """Arrays by index: held on the device as bytes, or else read from disk when asked for.
+
+    They are held when they fit, and when the `draws` to come outnumber them.
+    """
 
     def __init__(
-        self, names: Sequence[str], read: Callable[[str], np.ndarray], device: torch.device
+        self,
+        names: Sequence[str],
+        read: Callable[[str], np.ndarray],
+        device: torch.device,
+        draws: int,
     ) -> None:
         self.names, self._read, self.device = names, read, device
-        self._held: Tensor | None = None
-        if len(names) * read(names[0]).nbytes <= free_bytes(device):
-            self._held = self._load(names)
+        self._shape = read(names[0]).shape
+        fits = len(names) * math.prod(self._shape) <= free_bytes(device)
+        self._held = self._load(names) if fits and draws > len(names) else None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -44,7 +51,7 @@ class Bank:
         return self._held.index_select(0, indexes).permute(0, 3, 1, 2)
 
     def _load(self, names: Sequence[str]) -> Tensor:
-        stack = np.empty((len(names), *self._read(names[0]).shape), np.uint8)
+        stack = np.empty((len(names), *self._shape), np.uint8)
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             list(pool.map(lambda n: np.copyto(stack[n], self._read(names[n])), range(len(names))))
         return torch.from_numpy(stack).to(self.device)
@@ -85,14 +92,8 @@ def split_rows(dataset: Dataset, category: str, false_reject: float, seed: int) 
 
 def usual_shape(dataset: Dataset, rows: Sequence[Row]) -> Shape:
     """The shape with the median proportions. A model stretches other images to it."""
-    shapes = []
-    for row in rows:
-        try:
-            with PIL.Image.open(dataset.root / row.file_name) as image:
-                shapes.append((image.height / image.width, image.height, image.width))
-        except (OSError, PIL.Image.DecompressionBombError) as error:
-            raise DefectsmithError(f"{dataset.root / row.file_name} cannot be read.") from error
-    return median_low(shapes)[1:]
+    shapes = (dataset.shape(row.file_name) for row in rows)
+    return median_low((height / width, (height, width)) for height, width in shapes)[1]
 
 
 def model_input(image: Image, shape: Shape) -> Image:
@@ -113,24 +114,23 @@ class TrainingData:
     shape: Shape
     device: torch.device
 
-    def images(self, rows: Sequence[Row]) -> Bank:
+    def images(self, rows: Sequence[Row], draws: int) -> Bank:
         def read(name: str) -> Image:
             return model_input(self.dataset.image(name), self.shape)
 
-        return Bank([row.file_name for row in rows], read, self.device)
+        return Bank([row.file_name for row in rows], read, self.device, draws)
 
-    def covers(self, names: Sequence[str | None]) -> Bank:
+    def covers(self, names: Sequence[str | None], draws: int) -> Bank:
         """Masks as 0–255 coverage of each cell. No name means the whole frame."""
         rows, columns = (side // COVER_STRIDE for side in self.shape)
 
         def read(name: str) -> Image:
             mask = self.dataset.mask(name) if name else np.ones(self.shape, bool)
-            full = resize(mask * np.uint8(255), self.shape)
-            return resize(full[: rows * COVER_STRIDE, : columns * COVER_STRIDE], (rows, columns))[
-                ..., None
-            ]
+            full = resize(mask_as_image(mask), self.shape)
+            whole_cells = full[: rows * COVER_STRIDE, : columns * COVER_STRIDE]
+            return resize(whole_cells, (rows, columns))[..., None]
 
-        return Bank([name or "" for name in names], read, self.device)
+        return Bank([name or "" for name in names], read, self.device, draws)
 
     def twins(self) -> Tensor:
         """For each synthetic image, the index of the good image it was made from."""

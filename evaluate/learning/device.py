@@ -19,6 +19,12 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(str(name))
 
 
+def devices_for(name: str | None) -> list[str]:
+    """What a run may spread over: every CUDA GPU, unless one device is named."""
+    gpus = [f"cuda:{n}" for n in range(torch.cuda.device_count())]
+    return gpus if gpus and name in (None, "auto") else [str(pick_device(name))]
+
+
 def has_native_bf16(device: torch.device) -> bool:
     """Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
@@ -51,5 +57,5 @@ def exact_precision() -> Iterator[None]:
 
 
 def free_bytes(device: torch.device) -> int:
-    """How much may be spent on keeping images on the device."""
-    return torch.cuda.mem_get_info(device)[0] // 3 if device.type == "cuda" else 1_200_000_000
+    """How much one bank of images may take on the device."""
+    return torch.cuda.mem_get_info(device)[0] // 3 if device.type == "cuda" else 800_000_000

@@ -37,8 +37,9 @@ class Classifier(Pretrained):
     def fine_tune(self, trainer: Trainer, side: int = CROP) -> None:
         data, rng = trainer.data, trainer.rng
         data.require_synthetic()
-        good, synthetic = data.images(data.good), data.images(data.synthetic)
-        defects = data.covers([row.mask_file_name for row in data.synthetic])
+        draws = PAIRS_PER_STEP * trainer.steps
+        good, synthetic = data.images(data.good, draws), data.images(data.synthetic, draws)
+        defects = data.covers([row.mask_file_name for row in data.synthetic], draws)
         twins = data.twins()
         labels = torch.arange(2, device=data.device).repeat_interleave(PAIRS_PER_STEP)
         crop = augment.crop_shape(self.shape, side)

@@ -41,9 +41,10 @@ class Head(nn.Module):
     def fit(self, trunk: Trunk, trainer: Trainer) -> None:
         data, rng = trainer.data, trainer.rng
         data.require_synthetic()
-        good, synthetic = data.images(data.good), data.images(data.synthetic)
-        parts = data.covers([row.object_mask for row in data.good])
-        defects = data.covers([row.mask_file_name for row in data.synthetic])
+        good_draws, bad_draws = GOOD_PER_STEP * trainer.steps, SYNTHETIC_PER_STEP * trainer.steps
+        good, synthetic = data.images(data.good, good_draws), data.images(data.synthetic, bad_draws)
+        parts = data.covers([row.object_mask for row in data.good], good_draws + bad_draws)
+        defects = data.covers([row.mask_file_name for row in data.synthetic], bad_draws)
         crop = augment.crop_shape(data.shape, CROP)
         cells = crop[0] // COVER_STRIDE, crop[1] // COVER_STRIDE
         twins = data.twins()

@@ -89,7 +89,9 @@ class Patch(Detector):
 
 def _occupancy(data: TrainingData, grid: Shape) -> Tensor:
     """The share of good images whose part covers each cell."""
-    covers = data.covers([row.object_mask for row in data.good])
-    parts = covers[torch.arange(len(covers), device=data.device)] > 0
-    share = functional.max_pool2d(parts.float(), 2).mean(0, keepdim=True)
-    return functional.interpolate(share, grid)
+    covers = data.covers([row.object_mask for row in data.good], draws=len(data.good))
+    counts = [
+        functional.max_pool2d((covers[some] > 0).float(), 2).sum(0, keepdim=True)
+        for some in torch.arange(len(covers), device=data.device).split(256)
+    ]
+    return functional.interpolate(torch.stack(counts).sum(0) / len(covers), grid)

@@ -12,6 +12,7 @@ from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.files import write_whole
 
 from .model import Model, load_model
+from .model_info import HEADER_KEY
 
 
 class _Inspection(nn.Module):
@@ -45,6 +46,6 @@ def export(model: str | Path, out: str | Path) -> Path:
     graph = program.model_proto
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
-    graph.metadata_props.add(key="defectsmith", value=loaded.info.model_dump_json())
+    graph.metadata_props.add(key=HEADER_KEY, value=loaded.info.model_dump_json())
     write_whole(out, graph.SerializeToString())
     return out

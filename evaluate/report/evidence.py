@@ -9,13 +9,13 @@ import numpy as np
 
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
-from synth.plumbing.images import Image, resize, working_shape
+from synth.plumbing.images import Image, mask_as_image, resize, working_shape
 from synth.plumbing.jobs import spread
 
 from ..learning.data import Split
 from ..learning.device import exact_precision, fast_precision
 from ..production.heatmaps import encode_jpeg, overlay
-from ..production.model import Model, Scored, batches
+from ..production.model import Model, batches
 from ..results.records import Evidence, Example, ScoredImage
 
 SYNTHETIC_SHOWN = 80
@@ -31,13 +31,13 @@ def gather_evidence(
     split: Split,
     test: Sequence[ScoredImage],
     embeddings: Sequence[np.ndarray],
-    held_out: Sequence[Scored],
+    held_out_embeddings: Sequence[np.ndarray],
 ) -> Evidence:
     started = time.perf_counter()
     rows = spread(split.held_out_synthetic, SYNTHETIC_SHOWN)
     synthetic, kinds = _embed_synthetic(model, dataset, rows)
     real = spread(list(zip(test, embeddings, strict=True)), REAL_SHOWN)
-    good = [scored.embedding for scored in spread(held_out, REAL_SHOWN)]
+    good = spread(held_out_embeddings, REAL_SHOWN)
     vectors = np.stack([*good, *(embedding for _, embedding in real), *synthetic])
     groups = ["good"] * len(good) + ["real" if image.label else "good" for image, _ in real]
     groups += ["synthetic"] * len(synthetic)
@@ -77,7 +77,7 @@ def _embed_synthetic(
         peaks += detection.map.flatten(1).argmax(1).tolist()
     kinds = []
     for row, peak in zip(rows, peaks, strict=True):
-        scale = np.divide(dataset.image(row.file_name).shape[:2], model.info.shape)
+        scale = np.divide(dataset.shape(row.file_name), model.info.shape)
         y, x = np.unravel_index(peak, model.info.shape) * scale
         distances = {np.hypot(defect.y - y, defect.x - x): defect.kind for defect in row.defects}
         kinds.append(distances[min(distances)] if distances else "unnamed")
@@ -124,7 +124,7 @@ def _pictures(
         low, high = float(np.median(heat)), float(heat.max()) + 1e-9
     name = masks[scored.file]
     unknown = np.full(image.shape[:2], 128 * scored.label, np.uint8)
-    mask: Image = dataset.mask(name) * np.uint8(255) if name else unknown
+    mask: Image = mask_as_image(dataset.mask(name)) if name else unknown
     shape = working_shape(image.shape, PICTURE_SIZE)
     pictures = (resize(p, shape) for p in (image, mask, overlay(image, heat, low, high)))
     return [base64.b64encode(encode_jpeg(picture, 80)).decode() for picture in pictures]

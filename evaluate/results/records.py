@@ -113,6 +113,10 @@ def read_run(folder: Path) -> Run:
     return parse(Run, (folder / RESULTS).read_bytes(), str(folder / RESULTS))
 
 
+def write_run(folder: Path, run: Run) -> None:
+    write_whole(folder / RESULTS, run.model_dump_json(indent=2))
+
+
 def read_details(folder: Path, result: Result) -> Details:
     path = folder / result.details
     if not path.resolve().is_relative_to(folder.resolve()):

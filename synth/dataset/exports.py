@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 import yaml
 
 from ..plumbing.errors import DefectsmithError, suggest
@@ -59,8 +58,8 @@ def write_coco(dataset: Dataset, out: Path) -> None:
         images: list[dict] = []
         annotations: list[dict] = []
         for row, name in _copied_images(dataset, out, split):
-            with PIL.Image.open(dataset.root / row.file_name) as image:
-                size = {"width": image.width, "height": image.height}
+            height, width = dataset.shape(row.file_name)
+            size = {"width": width, "height": height}
             images.append({"id": len(images) + 1, "file_name": name, **size})
             for region in _regions(dataset, row):
                 annotations.append(

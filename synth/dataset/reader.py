@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import PIL.Image
 from pydantic import BaseModel, ValidationError
 
 from ..plumbing.errors import DefectsmithError
@@ -40,6 +41,14 @@ class Dataset:
 
     def image(self, name: str) -> Image:
         return read_image(self.root / name)
+
+    def shape(self, name: str) -> tuple[int, int]:
+        """An image's height and width, from its header alone."""
+        try:
+            with PIL.Image.open(self.root / name) as image:
+                return image.height, image.width
+        except (OSError, PIL.Image.DecompressionBombError) as error:
+            raise DefectsmithError(f"{self.root / name} cannot be read.") from error
 
     def mask(self, name: str) -> Mask:
         return decode(self.root / name, flags=0) > 127

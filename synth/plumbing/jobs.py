@@ -20,9 +20,7 @@ T = TypeVar("T")
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # results come in order
 
-_ONE_THREAD = dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
-)
+_THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -45,19 +43,31 @@ def job_map(workers: int | None = None, scheduler: str | None = None) -> Iterato
     elif workers == 1:
         yield map
     else:
-        # Unlike multiprocessing, loky needs no `__main__` guard in the caller's script.
-        pool = loky.ProcessPoolExecutor(
-            workers, env=_ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(),)
-        )
-        try:
+        with worker_pool(workers, remedy="with fewer --workers") as pool:
             yield partial(_map_on, pool)
-        except BrokenExecutor as error:
-            raise DefectsmithError(
-                "A worker was killed, most often for lack of memory. "
-                "Run the command again with fewer --workers; finished work is kept."
-            ) from error
-        finally:
-            pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def worker_pool(
+    workers: int, remedy: str, threads: int = 1, with_torch: bool = False
+) -> Iterator[Executor]:
+    """Local processes that end with this one. `remedy` is how to run again in less memory."""
+    # Unlike multiprocessing, loky needs no `__main__` guard in the caller's script.
+    pool = loky.ProcessPoolExecutor(
+        workers,
+        env=dict.fromkeys(_THREAD_COUNTS, str(threads)),
+        initializer=_start_worker,
+        initargs=(os.getpid(), with_torch),
+    )
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise DefectsmithError(
+            "A worker was killed, most often for lack of memory. "
+            f"Run the command again {remedy}; finished work is kept."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _map_on(pool: Executor, function: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
@@ -88,8 +98,9 @@ def _cluster(address: str) -> Iterator[Map]:
             ) from error
 
 
-def _start_worker(parent: int) -> None:
-    hide_torch()
+def _start_worker(parent: int, with_torch: bool) -> None:
+    if not with_torch:
+        hide_torch()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
