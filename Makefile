@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PHOTOS_OPTION := $(if $(PHOTOS),--photos "$(PHOTOS)")
 
-.PHONY: install test demo
+.PHONY: install test demo benchmark gpu
 
 install: .venv/installed
 
@@ -25,3 +26,15 @@ demo: .venv/installed
 	test -d demo/rendered_parts || $(BIN)/synth render demo/rendered_parts
 	$(BIN)/synth generate paper --source demo/rendered_parts --out demo/dataset --count 400 --overwrite
 	$(BIN)/evaluate run --synth-dir demo/dataset --out demo/run --steps 80 --overwrite
+
+.venv-anomalib/installed:
+	$(PYTHON) -m venv .venv-anomalib
+	.venv-anomalib/bin/pip install --quiet anomalib==2.9.0
+	touch $@
+
+benchmark: .venv/installed-dev .venv-anomalib/installed
+	$(BIN)/python -m benchmarks --anomalib .venv-anomalib/bin/python $(PHOTOS_OPTION) $(SECTIONS)
+
+gpu: .venv/installed-dev
+	$(BIN)/pytest tests/test_devices.py
+	$(BIN)/python -m benchmarks $(PHOTOS_OPTION) training

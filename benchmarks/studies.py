@@ -1,6 +1,6 @@
 """The paper's studies, as Markdown tables. A stopped run resumes with the same command.
 
-Usage: python benchmarks/studies.py MVTEC_FOLDER OUT_FOLDER [placement] [effects] [count]
+Usage: python -m benchmarks.studies MVTEC_FOLDER OUT_FOLDER [placement] [effects] [count]
 """
 
 import shutil

@@ -1,34 +1,37 @@
-"""The classifier's training against a plain fp32 DataLoader loop, on the best device at hand.
+"""The classifier's training against a plain fp32 DataLoader loop, and a whole default run.
 
-Both see whole 256 px frames, 32 a step. Ours also fixes batch norm, the stem and the first stage.
-Usage: python benchmarks/training.py [CATEGORY_FOLDER]
+Both loops see whole 256 px frames, 32 a step. Ours fixes batch norm, the stem and the first stage.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import PIL.Image
 import torch
-from common import category_and_scratch
 from torch.utils.data import DataLoader, RandomSampler
 from torchvision import models, transforms
 
 import synth
+from synth.dataset import schema
 from synth_eval.learning.backbone import read_weights, weights_file
 from synth_eval.learning.data import TrainingData, split_rows, usual_shape
-from synth_eval.learning.device import describe, pick_device
+from synth_eval.learning.device import pick_device
 from synth_eval.learning.training import Trainer
 from synth_eval.methods.classifier import CROP, PAIRS_PER_STEP, Classifier
+from synth_eval.results.records import read_run
+
+from .inputs import Bench
+from .measuring import EVALUATE, Row, command
 
 BATCH = 2 * PAIRS_PER_STEP
 DEVICE = pick_device()
-WARM_UP, STEPS = (2, 7) if DEVICE.type == "cpu" else (20, 220)
+WARM_UP, STEPS = (2, 8) if DEVICE.type == "cpu" else (20, 220)
 
 
 class Files(torch.utils.data.Dataset):
-    def __init__(self, dataset: synth.Dataset) -> None:
-        self.items = [(dataset.root / row.file_name, row.label) for row in dataset.rows]
+    def __init__(self, dataset: synth.Dataset, rows: Sequence[schema.Row]) -> None:
+        self.items = [(dataset.root / row.file_name, row.label) for row in rows]
         self.prepare = transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.45, 0.22)])
 
     def __len__(self) -> int:
@@ -52,7 +55,7 @@ def images_per_second(train: Callable[[Callable[[int], None]], None]) -> float:
 
 
 def plain_rate(dataset: synth.Dataset) -> float:
-    network, files = models.resnet34(num_classes=2).to(DEVICE), Files(dataset)
+    network, files = models.resnet34(num_classes=2).to(DEVICE), Files(dataset, dataset.rows)
     optimiser = torch.optim.AdamW(network.parameters())
     sampler = RandomSampler(files, replacement=True, num_samples=BATCH * STEPS)
     loader = DataLoader(files, BATCH, sampler=sampler, num_workers=0 if DEVICE.type == "cpu" else 4)
@@ -83,15 +86,19 @@ def our_rate(dataset: synth.Dataset, side: int) -> float:
     return images_per_second(train)
 
 
-def main() -> None:
-    with category_and_scratch() as (source, scratch):
-        made = synth.generate(synth.load_recipe("paper", count=300), source, scratch / "out")
+def training(bench: Bench) -> Iterator[Row]:
+    with bench.workspace() as here:
+        made = synth.generate(synth.load_recipe("paper", count=100), bench.large, here / "few")
         dataset = synth.open_dataset(made.root)
-        plain, ours = plain_rate(dataset), our_rate(dataset, 256)
-        print(describe(DEVICE))
-        print(f"whole frames: {ours:.1f} images/s, {ours / plain:.1f} times plain ({plain:.1f})")
-        print(f"default {CROP} px crops: {our_rate(dataset, CROP):.0f} images/s")
+        plain = "a plain fp32 DataLoader loop on whole frames", BATCH / plain_rate(dataset)
+        for what, side in (("whole frames", 256), ("its default crops", CROP)):
+            rate = our_rate(dataset, side)
+            yield Row(f"a classifier step on {what}", BATCH / rate, *plain, f"{rate:.0f} images/s")
 
-
-if __name__ == "__main__":
-    main()
+        synth.generate("general", bench.large, here / "out")
+        cost = command(EVALUATE, "run", "--synth-dir", "out", "--out", "run", cwd=here)
+        work = sum(result.seconds for result in read_run(here / "run").results)
+        baseline = "its experiments, without start-up or report"
+        yield Row(
+            "a default `evaluate run`", cost.seconds, baseline, work, f"{cost.megabytes:.0f} MB"
+        )

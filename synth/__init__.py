@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .previewing import preview
     from .recipe.loading import load_recipe
     from .recipe.schema import Recipe
+    from .starter import init
 
 __all__ = [
     "Dataset",
@@ -19,6 +20,7 @@ __all__ = [
     "Recipe",
     "export",
     "generate",
+    "init",
     "load_recipe",
     "open_dataset",
     "preview",
@@ -30,6 +32,7 @@ __getattr__ = lazy_attributes(
     Recipe="recipe.schema",
     export="dataset.exports",
     generate="generation",
+    init="starter",
     load_recipe="recipe.loading",
     open_dataset="dataset.reader",
     preview="previewing",

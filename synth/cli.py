@@ -103,7 +103,7 @@ def init(folder: Path, out: Path) -> None:
     from . import starter
 
     with reporting() as on_progress:
-        findings = starter.init(folder, out, on_progress)
+        findings = starter.init(folder, out, on_progress=on_progress)
     print_table(
         ["category", "good", "test good", "test defective", "size", "scaled", "found"],
         [

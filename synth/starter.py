@@ -53,7 +53,11 @@ class Finding:
     part_area: float | None  # None for a texture
 
 
-def init(folder: Path, out: Path, on_progress: OnProgress = silent) -> list[Finding]:
+def init(
+    folder: str | Path, out: str | Path = "recipe.yaml", *, on_progress: OnProgress = silent
+) -> list[Finding]:
+    """Say what each category in `folder` holds, and write a recipe for them to `out`."""
+    folder, out = Path(folder).expanduser(), Path(out).expanduser()
     if out.exists():
         raise DefectsmithError(f"{out} already exists. Name another file with --out.")
     recipe, findings = load_recipe("general"), []
@@ -73,7 +77,7 @@ def init(folder: Path, out: Path, on_progress: OnProgress = silent) -> list[Find
                 None if review.whole_frame else review.median_area,
             )
         )
-    source = Path(os.path.relpath(folder.expanduser().resolve(), out.resolve().parent)).as_posix()
+    source = Path(os.path.relpath(folder.resolve(), out.resolve().parent)).as_posix()
     line = yaml.safe_dump({"source": source}, allow_unicode=True).strip()
     write_whole(out, _RECIPE.format(source=line, count=recipe.count, size=recipe.size))
     return findings

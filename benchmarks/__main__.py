@@ -1,0 +1,53 @@
+"""The one command that times every feature."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from synth.plumbing.errors import DefectsmithError
+from synth_eval.learning.device import describe, pick_device
+
+from . import detectors, generator, scale, training
+from .inputs import Bench
+from .measuring import HEADER
+
+SECTIONS = {
+    "start-up": generator.start_up,
+    "tools": generator.tools,
+    "synthesis": generator.synthesis,
+    "methods": detectors.methods,
+    "training": training.training,
+    "padim": detectors.padim,
+    "patchcore": detectors.patchcore,
+    "scale": scale.scale,
+}
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+@click.option(
+    "--photos",
+    type=click.Path(exists=True, path_type=Path),
+    help="One category with masked real defects. Default: rendered parts.",
+)
+@click.option(
+    "--anomalib",
+    type=click.Path(exists=True, path_type=Path),
+    help="The python of an environment with anomalib. Without it, its rows are left out.",
+)
+def main(sections: tuple[str, ...], photos: Path | None, anomalib: Path | None) -> None:
+    """Print a Markdown table of each feature's time beside a baseline's. Run nothing beside it."""
+    click.echo(f"{os.cpu_count()} cores; {describe(pick_device())}\n\n{HEADER}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(scratch), photos, anomalib and anomalib.absolute())
+        try:
+            for name in sections or SECTIONS:
+                for row in SECTIONS[name](bench):
+                    click.echo(row)
+        except DefectsmithError as error:
+            raise click.ClickException(str(error)) from error
+
+
+main()

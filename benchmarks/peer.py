@@ -1,0 +1,81 @@
+"""anomalib's side of each comparison. It runs in anomalib's own environment, and writes peer.json.
+
+Its settings are anomalib's defaults, but for two loader workers and torchvision's weights.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+SAMPLES = 600
+
+
+def synthesis(folder: str) -> dict[str, float]:
+    """From photos already at the working size. Its start-up is not counted."""
+    from anomalib.data.utils.synthetic import make_synthetic_dataset
+    from pandas import DataFrame
+
+    paths = sorted(map(str, Path(folder).iterdir()))
+    columns = {"label": "good", "label_index": 0, "mask_path": "", "split": "train"}
+    sources = DataFrame({"image_path": [paths[n % len(paths)] for n in range(SAMPLES)]} | columns)
+    for name in ("images", "masks"):
+        Path(name).mkdir()
+    started = time.perf_counter()
+    make_synthetic_dataset(sources, Path("images"), Path("masks"), anomalous_ratio=1)
+    return {"per_second": SAMPLES / (time.perf_counter() - started)}
+
+
+def score(name: str, folder: str) -> dict[str, float]:
+    from anomalib.data import MVTecAD
+    from anomalib.engine import Engine
+    from anomalib.models import Padim, Patchcore
+
+    if name == "PaDiM":
+        model = Padim(backbone="resnet18.tv_in1k", n_features=100, visualizer=False)
+    else:
+        model = Patchcore(backbone="wide_resnet50_2.tv_in1k", visualizer=False)
+    data = MVTecAD(Path(folder).parent, Path(folder).name, num_workers=2)
+    engine = Engine(enable_progress_bar=False, devices=1)
+    engine.fit(model, datamodule=data)
+    return {"auroc": engine.test(model, datamodule=data)[0]["image_AUROC"]}
+
+
+def predict(photos: str) -> dict[str, float]:
+    """With the PatchCore that `score` left here, writing heat maps as `evaluate predict` does."""
+    from anomalib.engine import Engine
+
+    Engine(enable_progress_bar=False, devices=1).predict(_load(True), data_path=photos)
+    return {}
+
+
+def predict_loaded(folder: str) -> dict[str, float]:
+    """From files to scores, with the model loaded and no framework in between."""
+    import torch
+    from anomalib.data.utils import read_image
+
+    model, paths = _load(False).eval(), sorted(Path(folder).rglob("*.png"))
+
+    @torch.no_grad()
+    def seconds(files: list[Path], batch: int) -> float:
+        started = time.perf_counter()
+        for first in range(0, len(files), batch):
+            images = torch.stack([read_image(p, as_tensor=True) for p in files[first:][:batch]])
+            model(images.to(model.device)).pred_score.cpu()
+        return time.perf_counter() - started
+
+    seconds(paths[:1], 1)
+    return {"one at a time": seconds(paths, 1), "in batches": seconds(paths, 8)}
+
+
+def _load(visualizer: bool) -> Any:
+    from anomalib.models import Patchcore
+
+    checkpoint = next(Path("results").rglob("model.ckpt"))
+    return Patchcore.load_from_checkpoint(checkpoint, visualizer=visualizer, weights_only=False)
+
+
+if __name__ == "__main__":
+    task = {f.__name__: f for f in (synthesis, score, predict, predict_loaded)}[sys.argv[1]]
+    Path("peer.json").write_text(json.dumps(task(*sys.argv[2:])))

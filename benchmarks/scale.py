@@ -1,0 +1,35 @@
+"""Ten times the usual size, under memory caps. Linear growth is a speed-up of 1."""
+
+from collections.abc import Iterator
+
+from synth_eval.options import METHODS
+from synth_eval.results.records import read_run
+
+from .inputs import Bench, write_many
+from .measuring import EVALUATE, SYNTH, Cost, Row, command
+
+GENERATION_CAP, EVALUATION_CAP = 1500, 4000  # megabytes
+
+
+def scale(bench: Bench) -> Iterator[Row]:
+    usual, tenfold = _costs(bench, 300, 10_000), _costs(bench, 3000, 100_000)
+    for name, cost in tenfold.items():
+        note = (
+            f"{cost.megabytes:.0f} MB, from {usual[name].megabytes:.0f}" if cost.megabytes else ""
+        )
+        what = f"{name}, 3,000 photos and 100,000 samples"
+        yield Row(what, cost.seconds, "ten times a tenth of it", 10 * usual[name].seconds, note)
+
+
+def _costs(bench: Bench, photos: int, samples: int) -> dict[str, Cost]:
+    with bench.workspace() as here:
+        write_many(sorted(bench.large.glob("train/good/*")), photos, bench.large, here / "part")
+        generate = [SYNTH, "generate", "general", "--source", "part", "--count", samples]
+        evaluate = [EVALUATE, "run", "--synth-dir", "out", *(f"--method={m}" for m in METHODS)]
+        costs = {
+            "generate": command(*generate, cwd=here, cap_megabytes=GENERATION_CAP),
+            "verify": command(SYNTH, "verify", "out", cwd=here, cap_megabytes=GENERATION_CAP),
+            "all four methods": command(*evaluate, cwd=here, cap_megabytes=EVALUATION_CAP),
+        }
+        results = read_run(here / "runs/out").results
+        return costs | {result.method: Cost(result.seconds) for result in results}
