@@ -6,9 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from queue import SimpleQueue
 
-import loky
-
-from synth.plumbing.jobs import job_map, worker_pool
+from synth.plumbing.jobs import job_map, usable_cores, worker_pool
 from synth.plumbing.progress import OnProgress, log, track
 
 from .experiment import Experiment
@@ -50,7 +48,7 @@ def _spread(experiments: Sequence[Experiment], devices: list[str]) -> Iterator[I
         finally:
             idle.put((device, process))
 
-    threads = max(loky.cpu_count() // len(devices), 1)
+    threads = max(usable_cores() // len(devices), 1)
     with ThreadPoolExecutor(len(devices)) as waiters, ExitStack() as processes:
         for device in devices:
             pool = worker_pool(1, "with --device cuda:0", threads, with_torch=True)

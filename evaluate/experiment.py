@@ -14,7 +14,7 @@ from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
 from synth.plumbing.files import folder_name, write_whole
 from synth.plumbing.images import MIN_SIDE, Image, resize, working_shape
-from synth.plumbing.jobs import spread
+from synth.plumbing.jobs import spread, threaded
 from synth.plumbing.progress import OnProgress, silent, track
 
 from .learning.backbone import read_weights, weights_file
@@ -180,7 +180,7 @@ class Experiment:
         return auroc(np.repeat([0, 1], [len(good), len(bad)]), np.array(good + bad))
 
     def _images(self, rows: Sequence[Row]) -> Iterator[Image]:
-        return (self.dataset.image(row.file_name) for row in rows)
+        return threaded(self.dataset.image, [row.file_name for row in rows])
 
 
 def _by_defect_type(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -14,6 +13,7 @@ from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
 from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.images import Image, as_rgb, mask_as_image, resize
+from synth.plumbing.jobs import threaded
 
 from ..production.threshold import held_out_count
 from .device import free_bytes
@@ -52,8 +52,8 @@ class Bank:
 
     def _load(self, names: Sequence[str]) -> Tensor:
         stack = np.empty((len(names), *self._shape), np.uint8)
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            list(pool.map(lambda n: np.copyto(stack[n], self._read(names[n])), range(len(names))))
+        for number, array in enumerate(threaded(self._read, names)):
+            stack[number] = array
         return torch.from_numpy(stack).to(self.device)
 
 
@@ -114,11 +114,11 @@ class TrainingData:
     shape: Shape
     device: torch.device
 
-    def images(self, rows: Sequence[Row], draws: int) -> Bank:
-        def read(name: str) -> Image:
-            return model_input(self.dataset.image(name), self.shape)
+    def input(self, name: str) -> Image:
+        return model_input(self.dataset.image(name), self.shape)
 
-        return Bank([row.file_name for row in rows], read, self.device, draws)
+    def images(self, rows: Sequence[Row], draws: int) -> Bank:
+        return Bank([row.file_name for row in rows], self.input, self.device, draws)
 
     def covers(self, names: Sequence[str | None], draws: int) -> Bank:
         """Masks as 0–255 coverage of each cell. No name means the whole frame."""

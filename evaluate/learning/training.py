@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 import torch
 from torch import Generator, Tensor, nn
 
-from synth.plumbing.jobs import batched
+from synth.plumbing.jobs import batched, threaded
 from synth.plumbing.progress import OnProgress, track
 
 from .augment import nudge
-from .data import TrainingData, as_batch, model_input
+from .data import TrainingData, as_batch
 from .device import fast_precision
 
 WARM_UP = 0.1  # of the steps
@@ -55,9 +55,9 @@ class Trainer:
         """Stream a function of the good images. Passes after the first see them nudged."""
         data = self.data
         jobs = list(product(range(passes), batched(data.good, batch_size)))
+        inputs = threaded(data.input, [row.file_name for row in data.good] * passes)
         for repeat, rows in track(jobs, f"{self.label}: fitting", len(jobs), self.on_progress):
-            images = [model_input(data.dataset.image(row.file_name), data.shape) for row in rows]
-            batch = as_batch(images, data.device)
+            batch = as_batch(list(islice(inputs, len(rows))), data.device)
             batch = nudge(batch, self.rng) if repeat else batch
             with torch.no_grad(), fast_precision(data.device):
                 output = function(batch)

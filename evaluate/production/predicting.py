@@ -2,9 +2,7 @@
 
 import os
 import tempfile
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,16 +10,18 @@ from typing import Literal
 from synth.dataset.schema import is_in_a_dataset
 from synth.plumbing.errors import DefectsmithError, some
 from synth.plumbing.files import write_whole
-from synth.plumbing.images import Floats, find_images, read_image
+from synth.plumbing.images import find_images, read_image
+from synth.plumbing.jobs import threaded
 from synth.plumbing.progress import OnProgress, log, silent, track
 from synth.source.staging import stage_files
 
 from ..results.records import write_csv
 from .heatmaps import encode_jpeg, overlay
-from .model import Model, load_model, score_images
+from .model import Model, Scored, load_model, score_images
 
 PREDICTIONS = "predictions.csv"
-MAPS_WAITING = 16
+
+Verdict = Literal["good", "defective"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Prediction:
     file: str
     score: float
     threshold: float
-    verdict: Literal["good", "defective"]
+    verdict: Verdict
 
 
 def predict(
@@ -46,23 +46,22 @@ def predict(
     if folder and is_in_a_dataset(folder):
         raise DefectsmithError(f"{folder} is inside a dataset. Choose another --out.")
     top = os.path.commonpath([os.path.abspath(path.parent) for path in paths])  # noqa: PTH100
-    info, predictions = model.info, []
-    drawing: deque[Future] = deque()
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
-        staged = stage_files(paths, info.size, info.white_level, Path(scratch), pool.map)
+    info = model.info
+
+    def conclude(path_and_result: tuple[Path, Scored]) -> Prediction:
+        path, scored = path_and_result
+        if folder:
+            picture = overlay(read_image(path), scored.map, *info.heat_range)
+            name = f"{os.path.relpath(path, top)}.heat.jpg"
+            write_whole(folder / "heat_maps" / name, encode_jpeg(picture))
+        verdict: Verdict = "defective" if scored.score > info.threshold else "good"
+        return Prediction(str(path), scored.score, info.threshold, verdict)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        staged = stage_files(paths, info.size, info.white_level, Path(scratch))
         results = score_images(model.detector, (arrays.image() for arrays in staged))
         results = track(results, "scoring", len(paths), on_progress)
-        for path, scored in zip(paths, results, strict=True):
-            verdict: Literal["good", "defective"]
-            verdict = "defective" if scored.score > info.threshold else "good"
-            predictions.append(Prediction(str(path), scored.score, info.threshold, verdict))
-            if folder:
-                target = folder / "heat_maps" / f"{os.path.relpath(path, top)}.heat.jpg"
-                drawing.append(pool.submit(_draw, model, path, scored.map, target))
-            if len(drawing) > MAPS_WAITING:
-                drawing.popleft().result()
-        for future in drawing:
-            future.result()
+        predictions = list(threaded(conclude, zip(paths, results, strict=True)))
     if folder:
         header = ["file", "score", "threshold", "verdict"]
         write_csv(folder / PREDICTIONS, header, map(astuple, predictions))
@@ -85,7 +84,3 @@ def _find(inputs: Sequence[str | Path]) -> list[Path]:
     if skipped:
         log.info(f"{len(skipped)} other files skipped ({some((p.name for p in skipped), 4)}).")
     return list(dict.fromkeys(paths))
-
-
-def _draw(model: Model, path: Path, anomaly_map: Floats, target: Path) -> None:
-    write_whole(target, encode_jpeg(overlay(read_image(path), anomaly_map, *model.info.heat_range)))

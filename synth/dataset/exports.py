@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,11 +16,13 @@ import yaml
 from ..plumbing.errors import DefectsmithError, suggest
 from ..plumbing.files import folder_name
 from ..plumbing.images import Mask
-from ..plumbing.jobs import batched
+from ..plumbing.jobs import batched, threaded
 from .reader import Dataset, open_dataset
 from .schema import CARD, Row
 
 ROWS_PER_SHARD = 1000
+
+T = TypeVar("T")
 
 
 def export(dataset_dir: str | Path, format: str, out: str | Path) -> Path:
@@ -57,22 +60,12 @@ def write_coco(dataset: Dataset, out: Path) -> None:
     for split in ("train", "val"):
         images: list[dict] = []
         annotations: list[dict] = []
-        for row, name in _copied_images(dataset, out, split):
+        for row, name, regions in _copy_images(dataset, out, split, _coco_region):
             height, width = dataset.shape(row.file_name)
-            size = {"width": width, "height": height}
-            images.append({"id": len(images) + 1, "file_name": name, **size})
-            for region in _regions(dataset, row):
-                annotations.append(
-                    {
-                        "id": len(annotations) + 1,
-                        "image_id": len(images),
-                        "category_id": 1,
-                        "bbox": cv2.boundingRect(region.view(np.uint8)),
-                        "area": int(np.count_nonzero(region)),
-                        "segmentation": {"size": region.shape, "counts": _run_lengths(region)},
-                        "iscrowd": 0,
-                    }
-                )
+            image_id = len(images) + 1
+            images.append({"id": image_id, "file_name": name, "width": width, "height": height})
+            for region in regions:
+                annotations.append({"id": len(annotations) + 1, "image_id": image_id, **region})
         content = {
             "info": {"description": "Exported by defectsmith. SOURCE.md has the licence."},
             "categories": [{"id": 1, "name": "defect"}],
@@ -85,9 +78,7 @@ def write_coco(dataset: Dataset, out: Path) -> None:
 def write_yolo(dataset: Dataset, out: Path) -> None:
     for split in ("train", "val"):
         (out / "labels" / split).mkdir(parents=True)
-        for row, name in _copied_images(dataset, out, split):
-            polygons = (_polygon(region) for region in _regions(dataset, row))
-            lines = [f"0 {' '.join(f'{value:.6f}' for value in points)}\n" for points in polygons]
+        for _, name, lines in _copy_images(dataset, out, split, _yolo_line):
             (out / "labels" / split / name).with_suffix(".txt").write_text("".join(lines))
     layout = {"train": "images/train", "val": "images/val", "names": {0: "defect"}}
     (out / "data.yaml").write_text(yaml.safe_dump(layout))
@@ -108,14 +99,25 @@ def _members(dataset: Dataset, row: Row) -> Iterator[tuple[str, bytes]]:
     yield "json", row.model_dump_json().encode()
 
 
-def _copied_images(dataset: Dataset, out: Path, split: str) -> Iterator[tuple[Row, str]]:
-    """Real test images are `val`. A defect with no mask is left out: it would pass as good."""
+def _copy_images(
+    dataset: Dataset, out: Path, split: str, describe: Callable[[Mask], T]
+) -> Iterator[tuple[Row, str, list[T]]]:
+    """Each image's row, new name and described regions. Real test images are `val`."""
+
+    def copy(number: int) -> tuple[Row, str, list[T]]:
+        row = dataset.rows[number]
+        name = f"{number:07}_{folder_name(row.category)}.png"
+        shutil.copyfile(dataset.root / row.file_name, out / "images" / split / name)
+        return row, name, list(map(describe, _regions(dataset, row)))
+
     (out / "images" / split).mkdir(parents=True)
-    for number, row in enumerate(dataset.rows):
-        if (row.split == "test") == (split == "val") and (row.mask_file_name or not row.label):
-            name = f"{number:07}_{folder_name(row.category)}.png"
-            shutil.copyfile(dataset.root / row.file_name, out / "images" / split / name)
-            yield row, name
+    numbers = [
+        number
+        for number, row in enumerate(dataset.rows)
+        # A defect with no mask is left out: it would pass as good.
+        if (row.split == "test") == (split == "val") and (row.mask_file_name or not row.label)
+    ]
+    return threaded(copy, numbers)
 
 
 def _regions(dataset: Dataset, row: Row) -> Iterator[Mask]:
@@ -124,13 +126,21 @@ def _regions(dataset: Dataset, row: Row) -> Iterator[Mask]:
         yield from (labels == label for label in range(1, count))
 
 
-def _run_lengths(region: Mask) -> list[int]:
+def _coco_region(region: Mask) -> dict:
     edges = np.flatnonzero(np.diff(region.ravel(order="F"), prepend=False))
-    return np.diff(edges, prepend=0, append=region.size).tolist()
+    run_lengths = np.diff(edges, prepend=0, append=region.size).tolist()
+    return {
+        "category_id": 1,
+        "bbox": cv2.boundingRect(region.view(np.uint8)),
+        "area": int(np.count_nonzero(region)),
+        "segmentation": {"size": region.shape, "counts": run_lengths},
+        "iscrowd": 0,
+    }
 
 
-def _polygon(region: Mask) -> np.ndarray:
+def _yolo_line(region: Mask) -> str:
     """The outer outline along pixel corners, so that a hairline crack still has an area."""
     corners = cv2.dilate(np.pad(region, (0, 1)).view(np.uint8), np.ones((2, 2), np.uint8))
     contour = cv2.findContours(corners, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
-    return (contour[:, 0] / region.shape[::-1]).ravel()
+    values = (contour[:, 0] / region.shape[::-1]).ravel().tolist()
+    return f"0 {' '.join(f'{value:.6f}' for value in values)}\n"

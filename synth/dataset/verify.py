@@ -2,15 +2,17 @@
 
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from ..plumbing.errors import DefectsmithError, bullets, some
 from ..plumbing.files import check_relative, is_litter, sha256
+from ..plumbing.jobs import batched, threaded
 from .schema import CHECKSUMS, MANIFEST, PLAN, WORK
 
+FILES_PER_JOB = 64
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 
 
@@ -32,13 +34,11 @@ def check_files(root: Path) -> Verification:
     present = list_files(root)
     names = [name for name in expected if name in present]
 
-    def changed_among(share: list[str]) -> list[str]:
+    def changed_among(share: Sequence[str]) -> list[str]:
         # A link could lead out of the folder, and a pipe would never end.
         return [n for n in share if not present[n] or sha256(root / n) != expected[n]]
 
-    threads = min(os.cpu_count() or 1, 8)
-    with ThreadPoolExecutor(threads) as pool:
-        changed = chain(*pool.map(changed_among, [names[n::threads] for n in range(threads)]))
+    changed = chain(*threaded(changed_among, batched(names, FILES_PER_JOB)))
     return Verification(
         expected,
         sorted(changed),

@@ -6,20 +6,19 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-import loky
-
 from .errors import DefectsmithError
-from .lazy import hide_torch
+from .lazy import collect_less_garbage, hide_torch
 
 T = TypeVar("T")
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # results come in order
 
+MOST_THREADS = 8  # more only queue for the interpreter
 _THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
@@ -33,10 +32,29 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[n * len(items) // count] for n in range(count)]
 
 
+def usable_cores() -> int:
+    """Fewer than the machine has, inside a container or under an affinity mask."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
+def threaded(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """`map` on threads, for reading and writing files. Only a few results wait at a time."""
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 4 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
 @contextmanager
 def job_map(workers: int | None = None, scheduler: str | None = None) -> Iterator[Map]:
     """Yield a `map` that runs on the scheduler's cluster, or else on local workers."""
-    workers = workers or loky.cpu_count()
+    workers = workers or usable_cores()
     if scheduler:
         with _cluster(scheduler) as run:
             yield run
@@ -52,7 +70,8 @@ def worker_pool(
     workers: int, remedy: str, threads: int = 1, with_torch: bool = False
 ) -> Iterator[Executor]:
     """Local processes that end with this one. `remedy` is how to run again in less memory."""
-    # Unlike multiprocessing, loky needs no `__main__` guard in the caller's script.
+    import loky  # unlike multiprocessing, it needs no `__main__` guard in the caller's script
+
     pool = loky.ProcessPoolExecutor(
         workers,
         env=dict.fromkeys(_THREAD_COUNTS, str(threads)),
@@ -99,6 +118,7 @@ def _cluster(address: str) -> Iterator[Map]:
 
 
 def _start_worker(parent: int, with_torch: bool) -> None:
+    collect_less_garbage()
     if not with_torch:
         hide_torch()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,5 +1,7 @@
-"""Keeping start-up quick by importing no more than is needed."""
+"""Keeping start-up quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -20,3 +22,9 @@ def lazy_attributes(package: str, **modules: str) -> Callable[[str], Any]:
 def hide_torch() -> None:
     """albumentations imports torch when it can, which costs a process two seconds and 500 MB."""
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+
+
+def collect_less_garbage() -> None:
+    """For our own processes. Sweeping torch's objects costs a second at import and one at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

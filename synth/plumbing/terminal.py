@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from .errors import DefectsmithError
+from .lazy import collect_less_garbage
 from .progress import OnProgress, log
 
 PATH = click.Path(path_type=Path)
@@ -26,6 +27,7 @@ class Commands(click.Group):
     """A command group that turns expected failures into one message and exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        collect_less_garbage()
         # A name in another script must not crash a console that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         try:

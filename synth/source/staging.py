@@ -21,7 +21,7 @@ from ..plumbing.images import (
     white_level_for,
     working_shape,
 )
-from ..plumbing.jobs import Map, batched
+from ..plumbing.jobs import Map, batched, threaded
 from ..plumbing.progress import OnProgress, log, track
 from .photos import Category, Photo
 
@@ -90,7 +90,7 @@ def stage(
 
 
 def stage_files(
-    paths: Sequence[Path], size: int, white_level: int | None, scratch: Path, run: Map
+    paths: Sequence[Path], size: int, white_level: int | None, scratch: Path
 ) -> list[Arrays]:
     """Loose photos, read as those of a category with this size and range were."""
 
@@ -103,7 +103,7 @@ def stage_files(
         return item
 
     items = [Staged(Photo(path), Arrays(f"{scratch}/{n}")) for n, path in enumerate(paths)]
-    _refuse_unreadable(list(run(keep, items)))
+    _refuse_unreadable(list(threaded(keep, items)))
     return [item.arrays for item in items]
 
 
