@@ -1,9 +1,11 @@
 """The `evaluate` command. Heavy imports wait until a command needs them."""
 
+import shlex
 from pathlib import Path
 
 import click
 
+from synth.plumbing.errors import some
 from synth.plumbing.terminal import (
     PATH,
     Commands,
@@ -86,6 +88,7 @@ def run(
 
     from . import running
     from .results.records import REPORT
+    from .results.summary import NO_VALUE
 
     with reporting() as on_progress:
         summary = running.run(
@@ -100,12 +103,18 @@ def run(
             on_progress=on_progress,
         )
     header, rows = summary.table()
-    for columns in ((0, 1, *range(4, len(header))), range(4)):  # two tables fit 80 columns
-        click.echo()
-        print_table([header[n] for n in columns], [[row[n] for n in columns] for row in rows])
+    for group in (range(4, len(header)), range(2, 4)):  # two tables fit 80 columns
+        if filled := [n for n in group if any(row[n] != NO_VALUE for row in rows)]:
+            columns = [0, 1, *filled]
+            click.echo()
+            print_table([header[n] for n in columns], [[row[n] for n in columns] for row in rows])
     for lines in (summary.threshold_notes(), summary.answers()):
         click.echo("\n" + "\n".join(lines))
     click.echo(f"\nModels: {summary.folder / 'models'}\nReport: {summary.folder / REPORT}")
+    results = summary.run.results
+    model = next((result for result in results if result.method == "patch"), results[0]).model
+    path = shlex.quote(str(summary.folder / model))
+    click.echo(f"Try one: evaluate predict {path} PHOTOS --out verdicts")
 
 
 @main.command()
@@ -131,11 +140,10 @@ def predict(model: Path, inputs: tuple[Path, ...], out: Path, device: str | None
         verdicts = predicting.predict(
             load_model(model, device), inputs, out, on_progress=on_progress
         )
-    defective = sum(prediction.verdict == "defective" for prediction in verdicts)
-    click.echo(
-        f"{len(verdicts) - defective} good, {defective} defective. "
-        f"Wrote {out / predicting.PREDICTIONS} and heat maps."
-    )
+    defective = [prediction.file for prediction in verdicts if prediction.verdict == "defective"]
+    names = f" ({some(defective, 5)})" if defective else ""
+    click.echo(f"{len(verdicts) - len(defective)} good, {len(defective)} defective{names}.")
+    click.echo(f"Wrote {out / predicting.PREDICTIONS} and heat maps.")
 
 
 @main.command()

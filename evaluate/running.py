@@ -42,7 +42,12 @@ def run(
     categories = _known("category", categories, list(dataset.manifest.categories))
     methods = _known("method", methods, METHODS)  # type: ignore[assignment]
     for category in categories:
-        split_rows(dataset, category, options.false_reject, 0)  # refuses too few images now
+        split = split_rows(dataset, category, options.false_reject, 0)  # refuses too few, now
+        if len(split.good) < len(split.held_out):
+            log.warning(
+                f"{category}: the threshold takes {len(split.held_out)} good images, which leaves "
+                f"only {len(split.good)} to learn from. More photos will catch more defects."
+            )
     if not scheduler:
         pick_device(options.device)  # and a device that is not there
     options = replace(options, weights=options.weights and options.weights.expanduser().resolve())

@@ -21,7 +21,7 @@ _RECIPE = """\
 format: 1
 extends: general  # a mixture of defects that suits most parts
 
-# The photos, relative to this file.
+# The photos. A relative path starts from this file's folder.
 {source}
 
 count: {count}  # synthetic images per category
@@ -77,7 +77,11 @@ def init(
                 None if review.whole_frame else review.median_area,
             )
         )
-    source = Path(os.path.relpath(folder.resolve(), out.resolve().parent)).as_posix()
+    beside = out.resolve().parent
+    is_elsewhere = folder.is_absolute() and not folder.resolve().is_relative_to(beside)
+    source = (
+        folder if is_elsewhere else Path(os.path.relpath(folder.resolve(), beside))
+    ).as_posix()
     line = yaml.safe_dump({"source": source}, allow_unicode=True).strip()
     write_whole(out, _RECIPE.format(source=line, count=recipe.count, size=recipe.size))
     return findings

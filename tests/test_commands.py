@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -8,10 +9,11 @@ import pytest
 import torch  # noqa: F401 (`synth` would hide it from this process)
 from click.testing import CliRunner
 
+from synth import init, load_recipe
 from synth.cli import main as synth
 from synth_eval.cli import main as evaluate
 
-from .helpers import SYNTH, photo, save
+from .helpers import SYNTH, photo, save, write_recipe
 
 
 @pytest.fixture
@@ -46,6 +48,29 @@ def test_from_photos_to_verdicts(call, parts, weights, tmp_path):
     model = "runs/out/models/rendered_gear/patch-seed0.safetensors"
     call(evaluate, "predict", model, parts / "rendered_gear/test", "--out", "verdicts")
     assert len((tmp_path / "verdicts/predictions.csv").read_text().splitlines()) == 17
+
+
+def test_a_run_on_a_few_good_photos_says_what_it_can_and_what_to_do_next(
+    call, parts, weights, tmp_path
+):
+    for path in sorted(parts.glob("rendered_gear/train/good/*"))[:30]:
+        save(tmp_path / "my gears" / path.name, cv2.imread(path))
+    call(synth, "generate", write_recipe(tmp_path), "--source", "my gears", "--workers", 1)
+    run = ["run", "--synth-dir", "out", "--backbone", "resnet18", "--weights", weights]
+    printed = call(evaluate, *run, "--method", "pretrained")
+    assert "only 11 to learn from" in printed and "–" not in printed
+    advice = shlex.split(printed.partition("Try one: evaluate ")[2].replace("PHOTOS", "'my gears'"))
+    assert "Wrote verdicts/predictions.csv" in call(evaluate, *advice)
+
+
+def test_a_recipe_finds_its_photos_after_it_is_moved_with_them_or_away_from_them(parts, tmp_path):
+    save(tmp_path / "a/nut/0.png", photo())
+    init(tmp_path / "a/nut", tmp_path / "a/near.yaml")
+    init(parts / "rendered_gear", tmp_path / "a/far.yaml")
+    (tmp_path / "b").mkdir()
+    moved = (tmp_path / "a").rename(tmp_path / "b/deeper")
+    assert load_recipe(moved / "near.yaml").source == moved / "nut"
+    assert load_recipe(moved / "far.yaml").source == parts / "rendered_gear"
 
 
 def test_mistakes_give_one_clear_message(call, tmp_path):

@@ -10,7 +10,7 @@ from synth.plumbing.errors import DefectsmithError, some
 
 from ..options import Method
 from .records import Run, read_run
-from .summary import Estimate, Summary, mean_of, percent, summarise
+from .summary import NO_VALUE, Estimate, Summary, mean_of, percent, summarise
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _compare(base: Summary, other: Summary) -> Comparison:
         )
     old, new = (_settings(summary.run, compared) for summary in (base, other))
     settings = [
-        (key, old.get(key, "–"), new.get(key, "–"))
+        (key, old.get(key, NO_VALUE), new.get(key, NO_VALUE))
         for key in old | new
         if old.get(key) != new.get(key)
     ]

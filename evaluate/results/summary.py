@@ -12,6 +12,8 @@ from ..options import CONTROL, METHODS, Method
 from .metrics import interval, resample_images, resampled_auroc
 from .records import Details, Result, Run, read_details
 
+NO_VALUE = "–"
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -83,8 +85,8 @@ class Summary:
                 [
                     entry.category,
                     method_name(entry.method),
-                    score.text() if score else "–",
-                    f"{100 * gain.value:+.1f}" if gain else "–",
+                    score.text() if score else NO_VALUE,
+                    f"{100 * gain.value:+.1f}" if gain else NO_VALUE,
                     *(percent(entry.mean(field)) for field in fields),
                     f"{entry.mean('seconds'):.0f}",
                 ]
@@ -163,7 +165,7 @@ def summarise(folder: Path, run: Run, stream: int = 0) -> Summary:
 
 
 def percent(value: float | None) -> str:
-    return "–" if value is None else f"{100 * value:.1f}"
+    return NO_VALUE if value is None else f"{100 * value:.1f}"
 
 
 def method_name(method: Method) -> str:

@@ -86,7 +86,7 @@ class Manifest(Record):
     format: Literal["defectsmith-dataset"] = "defectsmith-dataset"
     format_version: int = FORMAT
     plan: str  # a hash of the recipe, the source pixels and the generator
-    categories: dict[CategoryName, CategoryInfo]
+    categories: dict[CategoryName, CategoryInfo] = Field(min_length=1)
 
 
 def is_dataset(folder: Path) -> bool:
