@@ -27,7 +27,7 @@ class Receipt(Record):
     """What one job wrote."""
 
     checksums: dict[InnerPath, str] = Field(default_factory=dict)
-    rows: dict[int, str] = Field(default_factory=dict)  # as JSON, a fifth of a `Row`'s memory
+    rows: dict[int, str] = Field(default_factory=dict)  # as JSON, which is smaller than a `Row`
     kinds: Counter[str] = Field(default_factory=Counter)
 
     def write(self, root: Path, name: str, content: bytes) -> None:

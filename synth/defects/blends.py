@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb
+from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb, mask_as_image
 from ..recipe.schema import Blend
 
 
@@ -32,7 +32,7 @@ def poisson(under: Image, content: Image, stencil: Mask, opacity: float) -> Imag
         cv2.copyMakeBorder(as_rgb(image), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         for image in (under, content)
     )
-    region = cv2.dilate(np.pad(stencil, pad) * np.uint8(255), np.ones((7, 7), np.uint8))
+    region = cv2.dilate(mask_as_image(np.pad(stencil, pad)), np.ones((7, 7), np.uint8))
     left, top, width, height = cv2.boundingRect(region)
     centre = (left + width // 2, top + height // 2)
     cloned = cv2.seamlessClone(source, target, region, centre, cv2.NORMAL_CLONE)[pad:-pad, pad:-pad]
