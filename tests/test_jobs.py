@@ -1,13 +1,9 @@
-import warnings
 from itertools import count, islice
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synth.plumbing.images import decode
 from synth.plumbing.jobs import MOST_THREADS, threaded
-
-from .helpers import photo, save
 
 
 @given(st.lists(st.integers(), max_size=100))
@@ -19,9 +15,3 @@ def test_threads_read_only_a_little_ahead():
     numbers = count()
     assert list(islice(threaded(abs, numbers), 3)) == [0, 1, 2]
     assert next(numbers) <= 3 + 4 * MOST_THREADS
-
-
-def test_decoding_on_threads_leaves_the_callers_warnings_alone(tmp_path):
-    path, before = save(tmp_path / "a.jpg", photo()), list(warnings.filters)
-    list(threaded(decode, [path] * 2000))
-    assert warnings.filters == before

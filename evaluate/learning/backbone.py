@@ -11,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision import models
 
 from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.shared_state import collector_paused
 
 from ..options import Backbone
 
@@ -69,10 +70,11 @@ def weights_file(name: Backbone, given: Path | None) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     repository = f"timm/{name}.tv_in1k"
     cached = try_to_load_from_cache(repository, "model.safetensors")
+    if isinstance(cached, str):
+        return Path(cached)
     try:
-        return Path(
-            cached if isinstance(cached, str) else hf_hub_download(repository, "model.safetensors")
-        )
+        with collector_paused():
+            return Path(hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # the hub's errors share no base class
         raise DefectsmithError(
             f"Could not download {repository} from huggingface.co ({type(error).__name__}). "

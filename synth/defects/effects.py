@@ -3,7 +3,6 @@
 import inspect
 import os
 import random
-import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.random import Generator
 
 from ..plumbing.errors import DefectsmithError, suggest
 from ..plumbing.images import Image, as_grey, as_rgb
+from ..plumbing.shared_state import collector_paused, warnings_ignored
 from ..recipe.schema import EFFECT_AMOUNTS, Effect
 
 _Transform = tuple[str, dict[str, Any]]  # an albumentations class and its arguments
@@ -99,7 +99,7 @@ def check_effect(effect: Effect, key: str) -> None:
 @cache
 def _albumentations() -> Any:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import contacts the network
-    with warnings.catch_warnings(action="ignore"):
+    with collector_paused(), warnings_ignored():
         import albumentations
 
     return albumentations

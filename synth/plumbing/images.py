@@ -5,8 +5,6 @@ An image is a uint8 array: (H, W) when grey and (H, W, 3) RGB otherwise.
 
 import io
 import math
-import threading
-import warnings
 from pathlib import Path
 
 import cv2
@@ -17,6 +15,7 @@ from numpy.typing import NDArray
 from ..dataset.schema import is_dataset
 from .errors import DefectsmithError
 from .files import is_litter, walk
+from .shared_state import warnings_ignored
 
 Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -26,8 +25,6 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", 
 MAX_PIXELS = 170_000_000
 MIN_SIDE = 16
 MOST_CLASSES = 32  # in one mask
-
-_WARNINGS_LOCK = threading.Lock()  # overlapping `catch_warnings` would silence the caller for good
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
@@ -59,7 +56,7 @@ def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -
         raise DefectsmithError(f"{path}: the file is empty")
     try:
         # Only the header is read here, so that a huge image is refused before it is unpacked.
-        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):
+        with warnings_ignored():
             if math.prod(PIL.Image.open(io.BytesIO(content)).size) > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
         # imdecode, unlike imread, refuses a truncated JPEG.

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 from ..plumbing.errors import DefectsmithError, bullets, some
 from ..plumbing.images import (
@@ -35,16 +36,24 @@ class Arrays:
     stem: str
 
     def image(self) -> Image:
-        return np.load(f"{self.stem}.npy")
+        return self._load("image")
 
     def mask(self) -> Mask:
-        return np.load(f"{self.stem}.mask.npy")
-
-    def keep_mask(self, mask: Mask) -> None:
-        np.save(f"{self.stem}.mask.npy", mask)
+        return self._load("mask")
 
     def keep_image(self, image: Image) -> None:
-        np.save(f"{self.stem}.npy", image)
+        self._keep("image", image)
+
+    def keep_mask(self, mask: Mask) -> None:
+        self._keep("mask", mask)
+
+    def _load(self, name: str) -> np.ndarray:
+        # Not `np.load`, which parses its header as Python source: see `collector_paused`.
+        return safetensors.numpy.load_file(f"{self.stem}.{name}")[name]
+
+    def _keep(self, name: str, array: np.ndarray) -> None:
+        content = safetensors.numpy.save({name: np.ascontiguousarray(array)})
+        Path(f"{self.stem}.{name}").write_bytes(content)
 
 
 @dataclass(frozen=True)
