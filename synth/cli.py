@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from .plumbing.lazy import hide_torch
+from .plumbing.lazy import hide_unused_libraries
 from .plumbing.terminal import (
     PATH,
     Commands,
@@ -33,7 +33,7 @@ def main() -> None:
       synth preview recipe.yaml
       synth generate recipe.yaml
     """
-    hide_torch()
+    hide_unused_libraries()
 
 
 @main.command()

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 import cv2
+import huggingface_hub  # noqa: F401 (`synth` would hide it from this process)
 import pytest
-import torch  # noqa: F401 (`synth` would hide it from this process)
+import torch  # noqa: F401 (likewise)
 from click.testing import CliRunner
 
 from synth import init, load_recipe

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .errors import DefectsmithError
-from .lazy import collect_less_garbage, hide_torch
+from .lazy import collect_less_garbage, hide_unused_libraries
 
 T = TypeVar("T")
 
@@ -120,7 +120,7 @@ def _cluster(address: str) -> Iterator[Map]:
 def _start_worker(parent: int, with_torch: bool) -> None:
     collect_less_garbage()
     if not with_torch:
-        hide_torch()
+        hide_unused_libraries()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

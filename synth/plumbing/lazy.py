@@ -19,9 +19,10 @@ def lazy_attributes(package: str, **modules: str) -> Callable[[str], Any]:
     return attribute
 
 
-def hide_torch() -> None:
-    """albumentations imports torch when it can, which costs a process two seconds and 500 MB."""
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+def hide_unused_libraries() -> None:
+    """albumentations imports these when it can. torch alone costs a process a second and 500 MB."""
+    for name in ("torch", "huggingface_hub"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def collect_less_garbage() -> None:
