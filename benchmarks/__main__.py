@@ -40,14 +40,19 @@ SECTIONS = {
 def main(sections: tuple[str, ...], photos: Path | None, anomalib: Path | None) -> None:
     """Print a Markdown table of each feature's time beside a baseline's. Run nothing beside it."""
     click.echo(f"{os.cpu_count()} cores; {describe(pick_device())}\n\n{HEADER}")
+    failed = []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), photos, anomalib and anomalib.absolute())
-        try:
-            for name in sections or SECTIONS:
+        for name in sections or SECTIONS:
+            try:
                 for row in SECTIONS[name](bench):
                     click.echo(row)
-        except DefectsmithError as error:
-            raise click.ClickException(str(error)) from error
+            except DefectsmithError as error:
+                click.echo(f"Error in {name}: {error}", err=True)
+                failed.append(name)
+    if failed:
+        raise click.ClickException(f"These sections did not finish: {', '.join(failed)}.")
 
 
-main()
+if __name__ == "__main__":
+    main()

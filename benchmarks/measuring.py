@@ -16,6 +16,7 @@ from synth import DefectsmithError
 
 SYNTH, EVALUATE = (Path(sys.executable).with_name(name) for name in ("synth", "evaluate"))
 HEADER = "| What | Seconds | Baseline | Its seconds | Speed-up | Note |\n|---|---|---|---|---|---|"
+LAST_LINES = 20  # of a failed command's output
 
 
 @dataclass(frozen=True)
@@ -76,5 +77,9 @@ def command(
     if cost.megabytes > cap_megabytes:
         raise DefectsmithError(f"{process.args} passed its cap of {cap_megabytes:g} MB.")
     if process.returncode != status:
-        raise DefectsmithError(f"{process.args} failed:\n{cost.output}")
+        raise DefectsmithError(
+            f"{process.args} ended with status {int(process.returncode)} after "
+            f"{cost.seconds:.0f} s, having reached {cost.megabytes:.0f} MB:\n"
+            + "\n".join(cost.output.splitlines()[-LAST_LINES:])
+        )
     return cost

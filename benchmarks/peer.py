@@ -3,6 +3,7 @@
 Its settings are anomalib's defaults, but for two loader workers and torchvision's weights.
 """
 
+import ctypes
 import json
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 SAMPLES = 600
+M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
 def synthesis(folder: str) -> dict[str, float]:
@@ -35,6 +37,7 @@ def score(name: str, folder: str) -> dict[str, float]:
     if name == "PaDiM":
         model = Padim(backbone="resnet18.tv_in1k", n_features=100, visualizer=False)
     else:
+        _keep_arrays_off_the_heap()
         model = Patchcore(backbone="wide_resnet50_2.tv_in1k", visualizer=False)
     data = MVTecAD(Path(folder).parent, Path(folder).name, num_workers=2)
     engine = Engine(enable_progress_bar=False, devices=1)
@@ -67,6 +70,12 @@ def predict_loaded(folder: str) -> dict[str, float]:
 
     seconds(paths[:1], 1)
     return {"one at a time": seconds(paths, 1), "in batches": seconds(paths, 8)}
+
+
+def _keep_arrays_off_the_heap() -> None:
+    """Left to glibc's defaults, selecting the coreset of 200 photos can grow past 20 GB."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**19)
 
 
 def _load(visualizer: bool) -> Any:
