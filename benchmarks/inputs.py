@@ -13,10 +13,11 @@ import numpy as np
 
 import synth
 from synth.plumbing.files import write_whole
-from synth.plumbing.images import encode_png, mask_as_image, read_image, read_mask
+from synth.plumbing.images import encode_png, mask_as_image, read_image
 from synth.plumbing.jobs import spread
 from synth.rendered import SAMPLE_PARTS, render, write_sample_parts
 from synth.source.discovery import discover
+from synth.source.mask_files import read_mask
 from synth.source.photos import Category
 
 from .measuring import Cost, command

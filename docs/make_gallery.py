@@ -8,9 +8,9 @@ from synth import load_recipe
 from synth.defects.contents import Supplies
 from synth.defects.part import Part
 from synth.defects.paste import make_sample
+from synth.generation.sheets import sheet, tile, zoom
 from synth.recipe.schema import Defect, Settings
 from synth.rendered import SAMPLE_PARTS, render
-from synth.sheets import sheet, tile, zoom
 from synth_eval.production.heatmaps import encode_jpeg
 
 

@@ -8,11 +8,11 @@ from .plumbing.lazy import lazy_attributes
 if TYPE_CHECKING:
     from .dataset.exports import export
     from .dataset.reader import Dataset, open_dataset
-    from .generation import generate
-    from .previewing import preview
+    from .generation.generating import generate
+    from .generation.previewing import preview
+    from .generation.starter import init
     from .recipe.loading import load_recipe
     from .recipe.schema import Recipe
-    from .starter import init
 
 __all__ = [
     "Dataset",
@@ -31,9 +31,9 @@ __getattr__ = lazy_attributes(
     Dataset="dataset.reader",
     Recipe="recipe.schema",
     export="dataset.exports",
-    generate="generation",
-    init="starter",
+    generate="generation.generating",
+    init="generation.starter",
     load_recipe="recipe.loading",
     open_dataset="dataset.reader",
-    preview="previewing",
+    preview="generation.previewing",
 )

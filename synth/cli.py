@@ -71,10 +71,10 @@ def generate(
     started = time.perf_counter()
     loaded = load_recipe(recipe, count=count, seed=seed)
 
-    from . import generation
+    from .generation import generating
 
     with reporting() as on_progress:
-        made = generation.generate(
+        made = generating.generate(
             loaded,
             source,
             out,
@@ -100,7 +100,7 @@ def init(folder: Path, out: Path) -> None:
     Example:
       synth init photos/ --out bracket.yaml
     """
-    from . import starter
+    from .generation import starter
 
     with reporting() as on_progress:
         findings = starter.init(folder, out, on_progress=on_progress)
@@ -143,7 +143,7 @@ def preview(
 
     loaded = load_recipe(recipe, seed=seed)
 
-    from . import previewing
+    from .generation import previewing
 
     with reporting() as on_progress:
         paths = previewing.preview(

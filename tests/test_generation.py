@@ -130,7 +130,5 @@ def test_grey_parts_stay_grey(tmp_path):
 
 
 def test_synth_never_imports_torch():
-    code = (
-        "import sys, synth.cli, synth.generation, synth.starter; assert 'torch' not in sys.modules"
-    )
+    code = "import sys, synth.cli; synth.generate, synth.init; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

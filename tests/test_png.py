@@ -7,7 +7,7 @@ import PIL.Image
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synth.dataset.png import VariantEncoder
+from synth.generation.png import VariantEncoder
 from synth.plumbing.images import encode_png
 
 from .helpers import photo

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synth import DefectsmithError, load_recipe
-from synth.dataset.card import resolved_recipe
 from synth.defects.sampler import check_effects
+from synth.generation.card import resolved_recipe
 from synth.recipe import schema
 from synth.recipe.loading import SHIPPED, shipped_names
 

@@ -17,7 +17,7 @@ from .helpers import photo, save, write_recipe
 WATCH_FOR_SYNTAX_TREES = """
 import ast, builtins, gc, sys, traceback
 from pathlib import Path
-import synth.generation, synth_eval.running
+import synth.generation.generating, synth_eval.running
 
 def watched(source, name, mode, flags=0, *more, compile=compile, **options):
     calls = {call.name for call in traceback.extract_stack()}

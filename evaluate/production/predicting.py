@@ -10,9 +10,10 @@ from typing import Literal
 from synth.dataset.schema import is_in_a_dataset
 from synth.plumbing.errors import DefectsmithError, some
 from synth.plumbing.files import write_whole
-from synth.plumbing.images import find_images, read_image
+from synth.plumbing.images import read_image
 from synth.plumbing.jobs import threaded
 from synth.plumbing.progress import OnProgress, log, silent, track
+from synth.source.listing import find_images
 from synth.source.staging import stage_files
 
 from ..results.records import write_csv

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ..plumbing.errors import DefectsmithError
-from ..plumbing.images import Image, find_images
+from ..plumbing.images import Image
 from ..plumbing.jobs import Map
 from ..plumbing.progress import OnProgress
 from ..recipe.schema import Settings
+from ..source.listing import find_images
 from ..source.photos import Category, Photo
 from ..source.staging import Arrays, StagedCategory, stage
 from .contents import Supplies

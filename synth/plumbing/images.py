@@ -12,9 +12,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..dataset.schema import is_dataset
 from .errors import DefectsmithError
-from .files import is_litter, walk
 from .shared_state import warnings_ignored
 
 Image = NDArray[np.uint8]
@@ -24,26 +22,8 @@ Floats = NDArray[np.float32]
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 MAX_PIXELS = 170_000_000
 MIN_SIDE = 16
-MOST_CLASSES = 32  # in one mask
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
-
-def is_image(path: Path) -> bool:
-    is_ours = path.name.endswith((".preview.png", ".heat.jpg"))  # may be left among the photos
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not is_ours
-
-
-def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The images below a folder, and the files that were passed over."""
-    images: list[Path] = []
-    skipped: list[Path] = []
-    # A dataset written among the photos must not pass its defects off as good parts.
-    for path in walk(folder, leave_out=is_dataset):
-        parts = path.relative_to(folder).parts
-        hidden = any(part.startswith(".") or is_litter(part) for part in parts)
-        (images if is_image(path) and not hidden else skipped).append(path)
-    return images, skipped
 
 
 def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> NDArray:
@@ -120,25 +100,6 @@ def read_image(path: Path) -> Image:
     if pixels.dtype == np.uint16:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / white_level_for(int(pixels.max())))
     return _from_stored(pixels)
-
-
-def read_mask(path: Path) -> Mask:
-    """A mask saved as 0/1, 0/255, class numbers, colours, soft edges or transparency."""
-    pixels = decode(path)
-    if pixels.ndim == 3:
-        layers = decode(path, cv2.IMREAD_UNCHANGED)
-        if layers.shape[2:] == (4,) and not layers[..., 3].all():
-            pixels = layers[..., 3]
-    values = pixels if pixels.ndim == 2 else brightest_channel(pixels)
-    peak = int(values.max())
-    bright = values > max(peak // 2, 1)
-    if path.suffix.lower() in (".jpg", ".jpeg"):
-        return bright
-    # Dim pixels are a soft edge when they hug bright ones, and else a class of their own.
-    apart = (values > 0) & ~cv2.dilate(bright.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool)
-    levels = np.count_nonzero(cv2.calcHist([values], [0], None, [peak + 1], [0, peak + 1]))
-    has_classes = peak <= MOST_CLASSES or (levels <= MOST_CLASSES and apart.any())
-    return values > 0 if has_classes else bright
 
 
 def mask_as_image(mask: Mask) -> Image:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..plumbing.errors import DefectsmithError, some, suggest
-from ..plumbing.images import find_images
 from ..plumbing.progress import log
 from ..recipe.schema import Recipe
 from .layouts import category_folders, read_category
+from .listing import find_images
 from .photos import Category, MaskIndex, Photo
 
 DEFAULT_SOURCE = Path("data")

@@ -9,9 +9,9 @@ import numpy as np
 from ..dataset.schema import is_dataset
 from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.files import entries, is_litter, printable
-from ..plumbing.images import find_images, is_image
 from ..plumbing.progress import log
 from ..recipe.schema import FolderNames
+from .listing import find_images, is_image
 from .photos import Category, Photo, with_defect_masks
 
 GOOD = {"good", "ok", "normal", "pass"}

@@ -16,7 +16,6 @@ from ..plumbing.images import (
     Image,
     Mask,
     decode,
-    read_mask,
     resize_mask,
     to_working,
     white_level_for,
@@ -24,6 +23,7 @@ from ..plumbing.images import (
 )
 from ..plumbing.jobs import Map, batched, threaded
 from ..plumbing.progress import OnProgress, log, track
+from .mask_files import read_mask
 from .photos import Category, Photo
 
 PHOTOS_PER_JOB = 16

@@ -9,21 +9,21 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-from .dataset import card, names
-from .dataset.batches import plan_samples, write_photos, write_samples
-from .dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
-from .dataset.writer import Receipt, claim
-from .defects.sampler import Sampler, check_effects, stage_textures
-from .foreground.masks import find_parts
-from .plumbing.errors import DefectsmithError
-from .plumbing.files import folder_name
-from .plumbing.jobs import Map, batched, job_map
-from .plumbing.progress import OnProgress, log, silent, track
-from .recipe.loading import load_recipe
-from .recipe.schema import Recipe
-from .source.discovery import discover
-from .source.photos import Category
-from .source.staging import PHOTOS_PER_JOB, StagedCategory, stage
+from ..dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
+from ..dataset.writer import Receipt, claim
+from ..defects.sampler import Sampler, check_effects, stage_textures
+from ..foreground.masks import find_parts
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.files import folder_name
+from ..plumbing.jobs import Map, batched, job_map
+from ..plumbing.progress import OnProgress, log, silent, track
+from ..recipe.loading import load_recipe
+from ..recipe.schema import Recipe
+from ..source.discovery import discover
+from ..source.photos import Category
+from ..source.staging import PHOTOS_PER_JOB, StagedCategory, stage
+from . import card, names
+from .batches import plan_samples, write_photos, write_samples
 
 
 @dataclass(frozen=True)

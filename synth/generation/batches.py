@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..dataset.schema import Row
+from ..dataset.writer import Receipt
 from ..defects.sampler import Sampler
 from ..plumbing.files import folder_name
 from ..plumbing.images import encode_png, mask_as_image
@@ -14,8 +16,6 @@ from ..plumbing.jobs import batched
 from ..source.staging import Arrays
 from .names import sample_files
 from .png import VariantEncoder
-from .schema import Row
-from .writer import Receipt
 
 PIXELS_PER_JOB = 100 * 320**2
 FEWEST_PER_JOB, MOST_PER_JOB = 16, 100

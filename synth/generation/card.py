@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from ..dataset.schema import FORMAT, Manifest
 from ..recipe.schema import Credit, Recipe
-from .schema import FORMAT, Manifest
 
 _CARD = """\
 ---

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .dataset.schema import is_in_a_dataset
-from .defects.sampler import Sampler, check_effects, stage_textures
-from .foreground.masks import GLANCE_IMAGES, MaskReview, find_parts
-from .plumbing.errors import DefectsmithError
-from .plumbing.files import folder_name, write_whole
-from .plumbing.images import Image, encode_png
-from .plumbing.jobs import spread
-from .plumbing.progress import OnProgress, silent
-from .recipe.loading import load_recipe
-from .recipe.schema import Recipe
+from ..dataset.schema import is_in_a_dataset
+from ..defects.sampler import Sampler, check_effects, stage_textures
+from ..foreground.masks import GLANCE_IMAGES, MaskReview, find_parts
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.files import folder_name, write_whole
+from ..plumbing.images import Image, encode_png
+from ..plumbing.jobs import spread
+from ..plumbing.progress import OnProgress, silent
+from ..recipe.loading import load_recipe
+from ..recipe.schema import Recipe
+from ..source.discovery import discover
+from ..source.photos import Category
+from ..source.staging import StagedCategory, stage
 from .sheets import sheet, tile, zoom
-from .source.discovery import discover
-from .source.photos import Category
-from .source.staging import StagedCategory, stage
 
 SAMPLES_PER_KIND = 4
 

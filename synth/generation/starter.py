@@ -9,12 +9,12 @@ from statistics import median
 
 import yaml
 
-from .plumbing.errors import DefectsmithError
-from .plumbing.files import write_whole
-from .plumbing.progress import OnProgress, silent
+from ..plumbing.errors import DefectsmithError
+from ..plumbing.files import write_whole
+from ..plumbing.progress import OnProgress, silent
+from ..recipe.loading import load_recipe
+from ..source.discovery import discover
 from .previewing import glance
-from .recipe.loading import load_recipe
-from .source.discovery import discover
 
 _RECIPE = """\
 # Look at it with `synth preview`, then run `synth generate`.

@@ -2,10 +2,10 @@
 
 from pathlib import PurePosixPath
 
+from ..dataset.schema import Row
 from ..plumbing.files import folder_name
 from ..source.photos import Photo
 from ..source.staging import StagedCategory
-from .schema import Row
 
 
 def photo_rows(staged: StagedCategory) -> list[Row]:

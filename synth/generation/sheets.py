@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .plumbing.images import Image, Mask, as_rgb, resize, resize_mask
+from ..plumbing.images import Image, Mask, as_rgb, resize, resize_mask
 
 TILE = 192
 _PAPER, _INK, _OUTLINE = 32, (235, 235, 235), (0, 255, 120)
