@@ -26,6 +26,11 @@ class Category:
     test: Sequence[Photo] = ()
     skipped: Sequence[Path] = ()
 
+    @property
+    def needs_split(self) -> bool:
+        """Whether there are defective test photos, but no good ones to set against them."""
+        return bool(self.test) and all(photo.defect_type for photo in self.test)
+
     def origin(self, photo: Photo) -> str:
         """A photo's name in messages and metadata, never an absolute path."""
         inside = photo.path.is_relative_to(self.folder)
