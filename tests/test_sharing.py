@@ -92,7 +92,7 @@ def test_links_out_of_the_folder_are_refused(name, dataset_copy, tmp_path):
 
 
 def test_a_newer_format_is_refused(dataset_copy):
-    rewrite(dataset_copy, "dataset.json", '"format_version": 1', '"format_version": 2')
+    rewrite(dataset_copy, "dataset.json", '"format_version": 2', '"format_version": 3')
     with pytest.raises(DefectsmithError, match="newer format"):
         open_dataset(dataset_copy)
 

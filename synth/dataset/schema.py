@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ..plumbing.files import check_relative
 
-FORMAT = 1
+FORMAT = 2
 
 MANIFEST = "dataset.json"
 METADATA = "metadata.jsonl"
@@ -64,6 +64,7 @@ class Row(Record):
     defect_type: str | None = None
     original: str | None = None
     original_sha256: str | None = None  # of a test photo's pixels at their full size
+    scene: str | None = None  # of a training photo: the file name of the scene's first shot
     defects: list[DrawnDefect] = []
 
     @property
