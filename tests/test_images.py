@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synth import DefectsmithError
-from synth.plumbing.images import as_grey, as_rgb, decode, to_working, working_shape
+from synth.plumbing.decoding import decode
+from synth.plumbing.images import as_grey, as_rgb, to_working, working_shape
+from synth.plumbing.levels import Levels
 
 from .helpers import photo, save
 
@@ -17,7 +19,7 @@ PHOTO = photo(size=96)[:64]
 
 
 def read(path, white_level=None):
-    return to_working(decode(path), 64, white_level, path)
+    return to_working(decode(path).pixels, 64, white_level and Levels(0, white_level), path)
 
 
 @pytest.fixture

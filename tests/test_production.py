@@ -13,7 +13,8 @@ from safetensors.torch import load_file, save_file
 
 import synth_eval
 from synth import DefectsmithError
-from synth.plumbing.images import decode, to_working
+from synth.plumbing.decoding import decode
+from synth.plumbing.images import to_working
 from synth_eval.production.model import score_images
 
 from .helpers import REPOSITORY, quick_generate, save
@@ -113,7 +114,9 @@ def test_the_documented_onnx_code_gives_the_same_score_map_and_verdict(
         cv2.imwrite(photo, cv2.resize(cv2.imread(path), [(96, 96), (300, 200), (70, 70)][number]))
         score, anomaly_map, defective = names["inspect"](str(photo))
         (expected,) = synth_eval.predict(model, photo)
-        (scored,) = score_images(model.detector, [to_working(decode(photo), 96, None, photo)])
+        (scored,) = score_images(
+            model.detector, [to_working(decode(photo).pixels, 96, None, photo)]
+        )
         assert score == pytest.approx(expected.score, rel=1e-3, abs=1e-3)
         assert defective == (expected.verdict == "defective")
         np.testing.assert_allclose(anomaly_map, scored.map, atol=1e-3 * np.ptp(scored.map))

@@ -7,7 +7,7 @@ import warnings
 
 import pytest
 
-from synth.plumbing.images import decode
+from synth.plumbing.decoding import decode
 from synth.plumbing.jobs import threaded
 from synth.plumbing.shared_state import collector_paused
 

@@ -12,6 +12,7 @@ from synth.plumbing.errors import DefectsmithError, some
 from synth.plumbing.files import write_whole
 from synth.plumbing.images import read_image
 from synth.plumbing.jobs import threaded
+from synth.plumbing.levels import Levels
 from synth.plumbing.progress import OnProgress, log, silent, track
 from synth.source.listing import find_images
 from synth.source.staging import stage_files
@@ -59,7 +60,8 @@ def predict(
         return Prediction(str(path), scored.score, info.threshold, verdict)
 
     with tempfile.TemporaryDirectory() as scratch:
-        staged = stage_files(paths, info.size, info.white_level, Path(scratch))
+        levels = Levels(0, info.white_level) if info.white_level else None
+        staged = stage_files(paths, info.size, levels, Path(scratch))
         results = score_images(model.detector, (arrays.image() for arrays in staged))
         results = track(results, "scoring", len(paths), on_progress)
         predictions = list(threaded(conclude, zip(paths, results, strict=True)))

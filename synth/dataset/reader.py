@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import sha256
-from ..plumbing.images import Image, Mask, decode, read_image
+from ..plumbing.images import Image, Mask, as_grey, read_image
 from ..recipe.yaml_text import read_yaml
 from .schema import CHECKSUMS, FORMAT, MANIFEST, METADATA, RECIPE, Manifest, Row, Split
 from .verify import verified_checksums
@@ -51,7 +51,7 @@ class Dataset:
             raise DefectsmithError(f"{self.root / name} cannot be read.") from error
 
     def mask(self, name: str) -> Mask:
-        return decode(self.root / name, flags=0) > 127
+        return as_grey(self.image(name)) > 127
 
 
 def open_dataset(folder: str | Path) -> Dataset:

@@ -75,6 +75,7 @@ class Row(Record):
 
 class CategoryInfo(Record):
     size: int = Field(ge=32, le=4096)
+    black_level: int = Field(0, ge=0, le=65535)
     white_level: int | None = Field(None, ge=255, le=65535)
     whole_frame: bool
     empty_masks: list[str] = []

@@ -84,7 +84,7 @@ def _fingerprint(recipe_text: str, staged: Sequence[StagedCategory]) -> str:
             s.photo.defect_type,
             s.original_digest,
             s.mask_digest,
-            c.white_level,
+            c.levels,
         )
         for c in staged
         for s in c.train + c.test
@@ -138,7 +138,8 @@ class _Generation:
         self.counts[name, "synthetic", 1] = settings.count
         self.infos[name] = CategoryInfo(
             size=settings.size,
-            white_level=category.white_level,
+            black_level=category.levels.black if category.levels else 0,
+            white_level=category.levels.white if category.levels else None,
             whole_frame=review.whole_frame,
             empty_masks=review.empty,
             unusual_masks=review.unusual,

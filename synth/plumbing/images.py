@@ -3,71 +3,38 @@
 An image is a uint8 array: (H, W) when grey and (H, W, 3) RGB otherwise.
 """
 
-import io
 import math
 from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
+from .decoding import read_photo
 from .errors import DefectsmithError
-from .shared_state import warnings_ignored
+from .levels import Levels, white_level_for
 
 Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
-MAX_PIXELS = 170_000_000
 MIN_SIDE = 16
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
-
-def decode(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> NDArray:
-    """Pixels as stored (8 or 16 bits; grey or BGR), turned upright by their EXIF tag."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise DefectsmithError(f"{path}: {error.strerror}") from error
-    if not content:
-        raise DefectsmithError(f"{path}: the file is empty")
-    try:
-        # Only the header is read here, so that a huge image is refused before it is unpacked.
-        with warnings_ignored():
-            if math.prod(PIL.Image.open(io.BytesIO(content)).size) > MAX_PIXELS:
-                raise PIL.Image.DecompressionBombError
-        # imdecode, unlike imread, refuses a truncated JPEG.
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    except PIL.Image.DecompressionBombError as error:
-        raise DefectsmithError(f"{path}: over {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, ValueError, cv2.error):
-        pixels = None
-    if pixels is None:
-        raise DefectsmithError(f"{path}: truncated, or not an image")
-    if pixels.dtype not in (np.uint8, np.uint16):
-        raise DefectsmithError(f"{path}: {pixels.dtype} pixels; save it with 8 or 16 bits")
-    return pixels
-
-
-def white_level_for(peak: int) -> int:
-    """The full scale of the shallowest usual sensor that can give this value."""
-    return next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits)
-
-
-def to_working(pixels: NDArray, size: int, white_level: int | None, path: Path) -> Image:
+def to_working(pixels: NDArray, size: int, levels: Levels | None, name: Path | str) -> Image:
     """Decoded pixels as an 8-bit image at the working size."""
     if pixels.dtype == np.uint16:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / _white(pixels, white_level, path))
+        pixels = cv2.convertScaleAbs(
+            pixels, alpha=255 / _white(pixels, levels.white if levels else None, name)
+        )
     shape = working_shape(pixels.shape, size)
     if min(shape) < MIN_SIDE:
-        raise DefectsmithError(f"{path}: under {MIN_SIDE} px across at size {size}; raise `size`")
+        raise DefectsmithError(f"{name}: under {MIN_SIDE} px across at size {size}; raise `size`")
     return _from_stored(resize(pixels, shape))
 
 
-def _white(pixels: NDArray, recorded: int | None, path: Path) -> int:
+def _white(pixels: NDArray, recorded: int | None, path: Path | str) -> int:
     if recorded is None and white_level_for(int(pixels.max())) == 65535:
         return 65535
     if recorded is None or pixels.mean() > recorded:
@@ -96,7 +63,7 @@ def resize_mask(mask: Mask, shape: tuple[int, ...]) -> Mask:
 
 def read_image(path: Path) -> Image:
     """An image at its own size, with 16 bits scaled by its own range."""
-    pixels = decode(path)
+    pixels = read_photo(path).pixels
     if pixels.dtype == np.uint16:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / white_level_for(int(pixels.max())))
     return _from_stored(pixels)
@@ -125,10 +92,10 @@ def as_grey(image: Image) -> Image:
 
 
 def _from_stored(pixels: Image) -> Image:
-    """BGR to RGB, or to one channel when a grey photo was saved with three."""
+    """One channel when a grey photo was saved with three."""
     if pixels.ndim == 2:
         return pixels
-    blue, green, red = cv2.split(pixels)
+    red, green, blue = cv2.split(pixels)
     if np.array_equal(blue, green) and np.array_equal(green, red):
         return green
-    return cv2.merge([red, green, blue])
+    return pixels

@@ -5,18 +5,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..plumbing.images import Mask, brightest_channel, decode
+from ..plumbing.decoding import decode
+from ..plumbing.images import Mask, brightest_channel
 
 MOST_CLASSES = 32  # in one mask
 
 
 def read_mask(path: Path) -> Mask:
     """A mask saved as 0/1, 0/255, class numbers, colours, soft edges or transparency."""
-    pixels = decode(path)
-    if pixels.ndim == 3:
-        layers = decode(path, cv2.IMREAD_UNCHANGED)
-        if layers.shape[2:] == (4,) and not layers[..., 3].all():
-            pixels = layers[..., 3]
+    pixels, alpha = decode(path)
+    if alpha is not None and not alpha.all():
+        pixels = alpha
     values = pixels if pixels.ndim == 2 else brightest_channel(pixels)
     peak = int(values.max())
     bright = values > max(peak // 2, 1)

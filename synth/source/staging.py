@@ -11,17 +11,11 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
-from ..plumbing.images import (
-    Image,
-    Mask,
-    decode,
-    resize_mask,
-    to_working,
-    white_level_for,
-    working_shape,
-)
+from ..plumbing.images import Image, Mask, resize_mask, to_working, working_shape
 from ..plumbing.jobs import Map, batched, threaded
+from ..plumbing.levels import Levels, white_level_for
 from ..plumbing.progress import OnProgress, log, track
 from .mask_files import read_mask
 from .photos import Category, Photo
@@ -74,7 +68,7 @@ class StagedCategory:
     source: Category
     train: list[Staged]
     test: list[Staged]
-    white_level: int | None
+    levels: Levels | None
 
     @property
     def name(self) -> str:
@@ -99,14 +93,14 @@ def stage(
 
 
 def stage_files(
-    paths: Sequence[Path], size: int, white_level: int | None, scratch: Path
+    paths: Sequence[Path], size: int, levels: Levels | None, scratch: Path
 ) -> list[Arrays]:
     """Loose photos, read as those of a category with this size and range were."""
 
     def keep(item: Staged) -> Staged:
         path = item.photo.path
         try:
-            item.arrays.keep_image(to_working(decode(path), size, white_level, path))
+            item.arrays.keep_image(to_working(read_photo(path).pixels, size, levels, path))
         except DefectsmithError as error:
             return replace(item, problem=str(error))
         return item
@@ -124,9 +118,9 @@ def _refuse_unreadable(staged: Sequence[Staged]) -> None:
 def _stage_category(
     category: Category, size: int, scratch: Path, run: Map, on_progress: OnProgress
 ) -> StagedCategory:
-    def stage_all(items: list[Staged], white_level: int | None, measure: bool) -> list[Staged]:
+    def stage_all(items: list[Staged], levels: Levels | None, measure: bool) -> list[Staged]:
         jobs = batched(items, PHOTOS_PER_JOB)
-        results = run(partial(_stage_job, size, white_level, measure), jobs)
+        results = run(partial(_stage_job, size, levels, measure), jobs)
         return list(chain(*track(results, f"{category.name}: reading", len(jobs), on_progress)))
 
     scratch.mkdir(parents=True, exist_ok=True)
@@ -134,26 +128,26 @@ def _stage_category(
     staged = stage_all([Staged(p, Arrays(f"{scratch}/{n}")) for n, p in photos], None, True)
     count = len(category.train)
     peaks = [item.peak for item in staged[:count] if item.peak is not None]
-    white_level = white_level_for(max(peaks)) if peaks else None
+    levels = Levels(0, white_level_for(max(peaks))) if peaks else None
     # 16-bit photos are read again, now that the training images have set their range.
-    deep = iter(stage_all([s for s in staged if s.peak is not None], white_level, False))
+    deep = iter(stage_all([s for s in staged if s.peak is not None], levels, False))
     staged = [item if item.peak is None else next(deep) for item in staged]
-    if white_level:
-        log.info(f"{category.name}: 16-bit files hold {white_level.bit_length()}-bit values.")
-    return StagedCategory(category, staged[:count], staged[count:], white_level)
+    if levels:
+        log.info(f"{category.name}: 16-bit files hold {levels.white.bit_length()}-bit values.")
+    return StagedCategory(category, staged[:count], staged[count:], levels)
 
 
 def _stage_job(
-    size: int, white_level: int | None, measure: bool, items: Sequence[Staged]
+    size: int, levels: Levels | None, measure: bool, items: Sequence[Staged]
 ) -> list[Staged]:
     staged = []
     for item in items:
         try:
-            pixels = decode(item.photo.path)
+            pixels = read_photo(item.photo.path).pixels
             if measure and pixels.dtype == np.uint16:
                 staged.append(replace(item, peak=int(pixels.max())))
                 continue
-            image = to_working(pixels, size, white_level, item.photo.path)
+            image = to_working(pixels, size, levels, item.photo.path)
             item.arrays.keep_image(image)
             item = replace(
                 item,
