@@ -2,22 +2,54 @@
 
 import os
 import signal
+import time
 
 import pytest
 from distributed import Client, LocalCluster
 
 import synth_eval
+from synth import DefectsmithError
+from synth.plumbing.jobs import job_map, worker_rank
 
 from .helpers import contents, quick_generate
 
 
+def local_cluster(workers, threads):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=threads,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=50,
+    )
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(
-        n_workers=2, threads_per_worker=2, worker_dashboard_address="127.0.0.1:0", **options
-    ) as cluster:
+    with local_cluster(workers=2, threads=1) as cluster:
         yield cluster
+
+
+def test_workers_on_one_host_have_ranks_of_their_own(cluster):
+    def process_and_rank(_):
+        time.sleep(0.05)
+        return os.getpid(), worker_rank()
+
+    with job_map(scheduler=cluster.scheduler_address) as run:
+        seen = set(run(process_and_rank, range(40)))
+    assert sorted(rank for _, rank in seen) == [0, 1]
+    assert worker_rank() == 0
+
+
+def test_workers_with_several_threads_are_refused_even_if_they_join_late():
+    with local_cluster(workers=0, threads=2) as cluster:
+        with job_map(scheduler=cluster.scheduler_address) as run:
+            cluster.scale(1)
+            with pytest.raises(DefectsmithError, match="--nthreads 1"):
+                list(run(abs, [1]))
+        with pytest.raises(DefectsmithError, match="--nthreads 1"):
+            job_map(scheduler=cluster.scheduler_address).__enter__()
 
 
 def test_a_cluster_gives_the_local_bytes(cluster, dataset, parts, tmp_path):

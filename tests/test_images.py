@@ -1,4 +1,5 @@
 import struct
+import warnings
 import zlib
 
 import cv2
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from synth import DefectsmithError
 from synth.plumbing.decoding import decode
 from synth.plumbing.images import as_grey, as_rgb, to_working, working_shape
+from synth.plumbing.jobs import threaded
 from synth.plumbing.levels import Levels
 
 from .helpers import photo, save
@@ -97,3 +99,9 @@ def test_the_working_size_keeps_proportions(height, width):
     rows, columns = working_shape((height, width), 256)
     assert rows / columns == pytest.approx(height / width, rel=0.02)
     assert rows * columns == pytest.approx(256**2, rel=0.02)
+
+
+def test_decoding_on_threads_leaves_the_callers_warnings_alone(tmp_path):
+    path, before = save(tmp_path / "a.jpg", photo()), list(warnings.filters)
+    list(threaded(decode, [path] * 2000))
+    assert warnings.filters == before

@@ -11,7 +11,6 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision import models
 
 from synth.plumbing.errors import DefectsmithError
-from synth.plumbing.shared_state import collector_paused
 
 from ..options import Backbone
 
@@ -73,8 +72,7 @@ def weights_file(name: Backbone, given: Path | None) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     try:
-        with collector_paused():
-            return Path(hf_hub_download(repository, "model.safetensors"))
+        return Path(hf_hub_download(repository, "model.safetensors"))
     except Exception as error:  # the hub's errors share no base class
         raise DefectsmithError(
             f"Could not download {repository} from huggingface.co ({type(error).__name__}). "

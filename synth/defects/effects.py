@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from ..plumbing.errors import DefectsmithError, suggest
 from ..plumbing.images import Image, as_grey, as_rgb
-from ..plumbing.shared_state import collector_paused, warnings_ignored
+from ..plumbing.shared_state import warnings_ignored
 from ..recipe.schema import EFFECT_AMOUNTS, Effect
 
 _Transform = tuple[str, dict[str, Any]]  # an albumentations class and its arguments
@@ -59,7 +59,6 @@ def apply_effect(effect: Effect, patch: Image, scale: float, rng: Generator) -> 
         if effect.type in _EITHER_WAY and rng.random() < 0.5:
             amount = -amount
         name, args = _BUILT_IN[effect.type](amount * scale if effect.type in _BLURS else amount)
-    # A new transform each time: they hold random state, so threads cannot share one.
     transform = getattr(_albumentations(), name)(**{"p": 1} | args)
     transform.set_random_state(rng, random.Random(int(rng.integers(2**63))))
     try:
@@ -99,7 +98,7 @@ def check_effect(effect: Effect, key: str) -> None:
 @cache
 def _albumentations() -> Any:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import contacts the network
-    with collector_paused(), warnings_ignored():
+    with warnings_ignored():
         import albumentations
 
     return albumentations

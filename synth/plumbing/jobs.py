@@ -2,16 +2,17 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from .errors import DefectsmithError
+from .errors import DefectsmithError, some
 from .lazy import collect_less_garbage, hide_unused_libraries
 
 T = TypeVar("T")
@@ -37,6 +38,23 @@ def usable_cores() -> int:
     from loky import cpu_count
 
     return cpu_count()
+
+
+def worker_rank() -> int:
+    """This Dask worker's place among the workers on its host, or 0 outside Dask."""
+    if "distributed" not in sys.modules:
+        return 0
+    from distributed import get_client, get_worker
+    from distributed.comm import get_address_host
+
+    try:
+        own = get_worker().address
+    except ValueError:
+        return 0
+    neighbours = (
+        a for a in get_client().nthreads() if get_address_host(a) == get_address_host(own)
+    )
+    return sum(address < own for address in neighbours)
 
 
 def threaded(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
@@ -108,13 +126,32 @@ def _cluster(address: str) -> Iterator[Map]:
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from error
     with client:
+        _require_one_thread(client.nthreads())
+        executor = client.get_executor(pure=False)
         try:
-            yield client.get_executor(pure=False).map
+            yield lambda function, jobs: executor.map(partial(_run_on_dask, function), jobs)
         except KilledWorker as error:
             raise DefectsmithError(
                 "One job killed several Dask workers, most often for lack of memory. "
                 "Give them more and run the command again; finished work is kept."
             ) from error
+
+
+def _run_on_dask(function: Callable[[Any], T], job: Any) -> T:
+    from distributed import get_worker
+
+    worker = get_worker()  # it may have joined after the run began
+    _require_one_thread({worker.address: worker.state.nthreads})
+    return function(job)
+
+
+def _require_one_thread(threads: Mapping[str, int]) -> None:
+    """Jobs set what a whole process shares, such as torch's seed and the warning filters."""
+    if shared := [name for name, count in threads.items() if count > 1 or "inproc://" in name]:
+        raise DefectsmithError(
+            f"These Dask workers run several jobs in one process: {some(shared)}. "
+            "Start them with `dask worker ADDRESS --nworkers N --nthreads 1`."
+        )
 
 
 def _start_worker(parent: int, with_torch: bool) -> None:

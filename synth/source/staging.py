@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 
 from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
@@ -42,12 +41,10 @@ class Arrays:
         self._keep("mask", mask)
 
     def _load(self, name: str) -> np.ndarray:
-        # Not `np.load`, which parses its header as Python source: see `collector_paused`.
-        return safetensors.numpy.load_file(f"{self.stem}.{name}")[name]
+        return np.load(f"{self.stem}.{name}.npy")
 
     def _keep(self, name: str, array: np.ndarray) -> None:
-        content = safetensors.numpy.save({name: np.ascontiguousarray(array)})
-        Path(f"{self.stem}.{name}").write_bytes(content)
+        np.save(f"{self.stem}.{name}.npy", np.ascontiguousarray(array))
 
 
 @dataclass(frozen=True)
