@@ -1,18 +1,17 @@
 """Files of format 1 must open in every later release. Never regenerate the fixture."""
 
 import json
-import math
-import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
 from synth import load_recipe, open_dataset
+from synth.plumbing.images import read_image, resize
 from synth_eval import load_model, predict
+from synth_eval.production.model import score_images
 
-FORMAT_1 = Path(__file__).parent / "fixtures/format_1"
+from .format_1 import FORMAT_1, PHOTOS, fixed_tensors, write_learnt_model
 
 
 def test_a_format_1_dataset_opens_whole():
@@ -32,24 +31,20 @@ def test_format_1_recipes_open_whole():
         assert settings.defects["spot"].effects[0].amount == (5, 15)
 
 
-def fixed_tensors(shapes):
-    """Stand-ins for weights, which are too large to keep: the same values on every machine."""
-    tensors = {}
-    for name, shape in shapes.items():
-        stream = np.random.RandomState(zlib.crc32(name.encode()))
-        values = stream.standard_normal(shape) / math.sqrt(math.prod(shape[1:]))
-        if name.endswith(("running_var", "std", "usual_place")):
-            values = np.abs(values) + 0.5
-        tensors[name] = np.array(values, np.float32)
-    return tensors | ({"channels": np.arange(100) * 4} if "channels" in shapes else {})
-
-
 @pytest.mark.parametrize("method", ["pretrained", "classifier", "patch", "padim"])
 def test_format_1_models_give_the_scores_they_gave(method, tmp_path):
     fixture = json.loads((FORMAT_1 / f"model_{method}.json").read_text())
     metadata = {"defectsmith": json.dumps(fixture["info"])}
     save_file(fixed_tensors(fixture["shapes"]), tmp_path / "model", metadata)
-    predictions = predict(
-        load_model(tmp_path / "model", "cpu"), FORMAT_1 / "dataset/rendered_gear/test"
-    )
+    predictions = predict(load_model(tmp_path / "model", "cpu"), PHOTOS)
     assert [p.score for p in predictions] == pytest.approx(fixture["scores"], rel=1e-3)
+
+
+@pytest.mark.parametrize("method", ["pretrained", "classifier", "patch", "padim"])
+def test_format_1_models_that_learnt_give_the_scores_and_maps_they_gave(method, weights, tmp_path):
+    scores, maps = write_learnt_model(method, weights, tmp_path / "model")
+    model = load_model(tmp_path / "model", "cpu")
+    assert [p.score for p in predict(model, PHOTOS)] == pytest.approx(scores, rel=1e-4)
+    images = [resize(read_image(path), (64, 64)) for path in sorted(PHOTOS.rglob("*.png"))]
+    found = [scored.map for scored in score_images(model.detector, images)]
+    np.testing.assert_allclose(found, maps, atol=1e-3 * np.ptp(maps))
