@@ -215,7 +215,7 @@ def test_an_image_in_both_train_and_test_is_caught(tmp_path, caplog):
     part = lay_out(tmp_path / "nut", "train/good/0.png", "test/good/0.png")
     save(part / "test/good/copy.bmp", photo(0))
     assert len(quick_generate(part, tmp_path).select("nut", "test")) == 1
-    assert "copy.bmp is the same image as" in caplog.text
+    assert "copy.bmp repeats the training photo" in caplog.text
     save(part / "test/dent/copy.png", photo(0))
     with pytest.raises(DefectsmithError, match="are the same image"):
         quick_generate(part, tmp_path / "again")

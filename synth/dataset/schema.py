@@ -80,6 +80,7 @@ class CategoryInfo(Record):
     whole_frame: bool
     empty_masks: list[str] = []
     unusual_masks: list[str] = []
+    repeated_tests: dict[str, str] = {}  # left out, each with the training photo that it repeats
 
 
 class Manifest(Record):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -21,6 +21,7 @@ from ..recipe.loading import load_recipe
 from ..recipe.schema import Recipe
 from ..source.discovery import discover
 from ..source.photos import Category
+from ..source.splitting import SplitCategory, split_by_scene
 from ..source.staging import PHOTOS_PER_JOB, StagedCategory, stage
 from . import card, names
 from .batches import plan_samples, write_photos, write_samples
@@ -54,13 +55,14 @@ def generate(
 
     with claim(root) as writer, job_map(workers, scheduler) as run:
         staged = stage(found, [own.size for own in settings], writer.scratch, run, on_progress)
+        splits = [split_by_scene(category, recipe.seed) for category in staged]
         textures = stage_textures(settings, writer.scratch / "textures", run, on_progress)
-        plan = _fingerprint(recipe_text, [*staged, *textures.values()])
-        files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(c, recipe) for c in staged))
+        plan = _fingerprint(recipe_text, splits, textures.values())
+        files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(s, recipe) for s in splits))
         if writer.begin(plan, files, overwrite):
             job = _Generation(root, recipe, plan, textures, run, on_progress)
-            for category in staged:
-                job.write_category(category)
+            for split in splits:
+                job.write_category(split)
             writer.finish(job.write_texts(recipe_text))
         else:
             log.info(f"{out} already holds this dataset.")
@@ -75,9 +77,12 @@ def _check_placement(root: Path, found: Sequence[Category]) -> None:
         raise DefectsmithError(f"The categories {twins} would share a folder. Rename one.")
 
 
-def _fingerprint(recipe_text: str, staged: Sequence[StagedCategory]) -> str:
+def _fingerprint(
+    recipe_text: str, splits: Sequence[SplitCategory], textures: Iterable[StagedCategory]
+) -> str:
     """Everything that the output depends on, so that a resumed run never mixes two datasets."""
     libraries = ["defectsmith", "numpy", "opencv-python-headless"]
+    staged = [*(split.staged for split in splits), *textures]
     photos = [
         (
             c.source.origin(s.photo),
@@ -89,14 +94,22 @@ def _fingerprint(recipe_text: str, staged: Sequence[StagedCategory]) -> str:
         for c in staged
         for s in c.train + c.test
     ]
-    inputs = (recipe_text, photos, [len(c.train) for c in staged], list(map(version, libraries)))
+    scenes = [(split.scenes, split.repeats) for split in splits]
+    inputs = (
+        recipe_text,
+        photos,
+        scenes,
+        [len(c.train) for c in staged],
+        list(map(version, libraries)),
+    )
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
-def _files(category: StagedCategory, recipe: Recipe) -> list[str]:
+def _files(split: SplitCategory, recipe: Recipe) -> list[str]:
+    category = split.staged
     indexes = range(recipe.settings_for(category.name).count)
     samples = (names.sample_files(category.name, index) for index in indexes)
-    return list(chain(*samples, *(row.paths for row in names.photo_rows(category))))
+    return list(chain(*samples, *(row.paths for row in names.photo_rows(split))))
 
 
 @dataclass(frozen=True)
@@ -112,11 +125,12 @@ class _Generation:
     counts: Counter[tuple[str, str, int]] = field(default_factory=Counter)
     written: Receipt = field(default_factory=Receipt)
 
-    def write_category(self, category: StagedCategory) -> None:
+    def write_category(self, split: SplitCategory) -> None:
+        category = split.staged
         name, settings = category.name, self.recipe.settings_for(category.name)
         review = find_parts(category, settings.mask, self.run, self.on_progress)
         arrays = [item.arrays for item in category.train + category.test]
-        rows = dict(zip(arrays, names.photo_rows(category), strict=True))
+        rows = dict(zip(arrays, names.photo_rows(split), strict=True))
         sampler = Sampler.of(name, settings, self.recipe.seed, review.usable, self.textures)
 
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
@@ -143,6 +157,7 @@ class _Generation:
             whole_frame=review.whole_frame,
             empty_masks=review.empty,
             unusual_masks=review.unusual,
+            repeated_tests=split.repeats,
         )
 
     def write_texts(self, recipe_text: str) -> dict[str, str]:

@@ -5,11 +5,12 @@ from pathlib import PurePosixPath
 from ..dataset.schema import Row
 from ..plumbing.files import folder_name
 from ..source.photos import Photo
-from ..source.staging import StagedCategory
+from ..source.splitting import SplitCategory
 
 
-def photo_rows(staged: StagedCategory) -> list[Row]:
+def photo_rows(split: SplitCategory) -> list[Row]:
     """The rows of a category's good images, then of its test images."""
+    staged = split.staged
     category, home, taken = staged.source, folder_name(staged.name), set[str]()
 
     def unique(folder: str, photo: Photo) -> str:
@@ -22,8 +23,8 @@ def photo_rows(staged: StagedCategory) -> list[Row]:
         return name
 
     rows = []
-    for photo in (item.photo for item in staged.train):
-        name = unique("train/good", photo)
+    good = [unique("train/good", item.photo) for item in staged.train]
+    for item, name, first_shot in zip(staged.train, good, split.scenes, strict=True):
         rows.append(
             Row(
                 file_name=f"{home}/{name}",
@@ -31,7 +32,8 @@ def photo_rows(staged: StagedCategory) -> list[Row]:
                 split="train",
                 label=0,
                 object_mask=f"{home}/object_masks/{name.removeprefix('train/')}",
-                original=category.origin(photo),
+                original=category.origin(item.photo),
+                scene=f"{home}/{good[first_shot]}",
             )
         )
     for item in staged.test:

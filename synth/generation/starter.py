@@ -14,6 +14,7 @@ from ..plumbing.files import write_whole
 from ..plumbing.progress import OnProgress, silent
 from ..recipe.loading import load_recipe
 from ..source.discovery import discover
+from ..source.splitting import share_to_test
 from .previewing import glance
 
 _RECIPE = """\
@@ -66,22 +67,29 @@ def init(
             staged, review = glance(category, recipe, Path(scratch), on_progress)
         shapes = [item.original_shape for item in staged.train]
         defective = sum(photo.defect_type is not None for photo in category.test)
+        aside = share_to_test(len(category.train)) if category.needs_split else 0
         findings.append(
             Finding(
                 category.name,
-                len(category.train),
-                len(category.test) - defective,
+                len(category.train) - aside,
+                len(category.test) - defective + aside,
                 defective,
                 sorted(set(shapes), key=math.prod),
                 math.sqrt(median(map(math.prod, shapes))) / recipe.size,
                 None if review.whole_frame else review.median_area,
             )
         )
-    beside = out.resolve().parent
-    is_elsewhere = folder.is_absolute() and not folder.resolve().is_relative_to(beside)
-    source = (
-        folder if is_elsewhere else Path(os.path.relpath(folder.resolve(), beside))
-    ).as_posix()
+    source = _as_seen_from(out.resolve().parent, folder).as_posix()
     line = yaml.safe_dump({"source": source}, allow_unicode=True).strip()
     write_whole(out, _RECIPE.format(source=line, count=recipe.count, size=recipe.size))
     return findings
+
+
+def _as_seen_from(beside: Path, folder: Path) -> Path:
+    """The folder's path for a recipe in `beside`: relative, unless it lies somewhere else."""
+    if folder.is_absolute() and not folder.resolve().is_relative_to(beside):
+        return folder
+    try:
+        return Path(os.path.relpath(folder.resolve(), beside))
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return folder.resolve()

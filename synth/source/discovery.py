@@ -44,7 +44,7 @@ def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) ->
 
 def _read(name: str, folder: Path, recipe: Recipe) -> Category:
     settings = recipe.settings_for(name)
-    category = read_category(name, folder, settings.folders, recipe.seed)
+    category = read_category(name, folder, settings.folders)
     if not category.train:
         raise DefectsmithError(f"{folder} has no good training images. Add some.")
     if not settings.include_test:

@@ -4,12 +4,9 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from ..dataset.schema import is_dataset
 from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.files import entries, is_litter, printable
-from ..plumbing.progress import log
 from ..recipe.schema import FolderNames
 from .listing import find_images, is_image
 from .photos import Category, Photo, with_defect_masks
@@ -17,7 +14,6 @@ from .photos import Category, Photo, with_defect_masks
 GOOD = {"good", "ok", "normal", "pass"}
 BAD = {"bad", "ko", "ng", "nok", "fail", "defect", "defects", "defective", "abnormal", "anomaly"}
 MASKS = {"ground_truth", "groundtruth", "gt", "mask", "masks"}
-TEST_SHARE = 0.2  # of the good images, when the folder has no split
 
 
 def category_folders(source: Path, named: FolderNames | None) -> dict[str, Path]:
@@ -36,7 +32,7 @@ def category_folders(source: Path, named: FolderNames | None) -> dict[str, Path]
     return {printable(folder.name): folder for folder in folders}
 
 
-def read_category(name: str, folder: Path, named: FolderNames | None, seed: int) -> Category:
+def read_category(name: str, folder: Path, named: FolderNames | None) -> Category:
     if named is None and (split_file := _visa_split(folder)):
         return _read_visa(name, folder, split_file)
     finder = _Finder(folder)
@@ -53,8 +49,6 @@ def read_category(name: str, folder: Path, named: FolderNames | None, seed: int)
         for path in finder.images([place])
     ]
     defective = with_defect_masks(defective, finder.images(named.masks))
-    if defective and not test:
-        train, test = _split(name, train, seed)
     return Category(name, folder, train, test + defective, finder.rest())
 
 
@@ -117,13 +111,6 @@ def _refuse_unknown(folder: Path, subfolders: Iterable[Path]) -> None:
 def _defect_type(place: Path, image: Path) -> str:
     below = image.relative_to(place).parts
     return printable(below[0] if len(below) > 1 and place.name.lower() in BAD else place.name)
-
-
-def _split(name: str, good: list[Photo], seed: int) -> tuple[list[Photo], list[Photo]]:
-    order = np.random.default_rng(seed).permutation(len(good))
-    chosen = set(order[: round(TEST_SHARE * len(good))].tolist())
-    log.info(f"{name}: no test split, so seed {seed} set {len(chosen)} good images aside for it.")
-    return [p for n, p in enumerate(good) if n not in chosen], [good[n] for n in sorted(chosen)]
 
 
 def _visa_split(folder: Path) -> Path | None:

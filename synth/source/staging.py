@@ -86,7 +86,7 @@ def stage(
     _refuse_unreadable([item for c in staged for item in c.train + c.test])
     for category in staged:
         _warn_of_vanished_masks(category)
-    return [_without_leaks(category) for category in staged]
+    return staged
 
 
 def stage_files(
@@ -189,17 +189,3 @@ def _warn_of_vanished_masks(category: StagedCategory) -> None:
             f"{category.name}: the real defects in {names} shrink to nothing at the working "
             f"size. `size: {size}` would keep them."
         )
-
-
-def _without_leaks(category: StagedCategory) -> StagedCategory:
-    """A test image that was trained on would flatter the score."""
-    trained = {item.digest: item.photo for item in category.train}
-    for item in category.test:
-        if twin := trained.get(item.digest):
-            if item.photo.defect_type:
-                raise DefectsmithError(
-                    f"{twin.path} (good) and {item.photo.path} (defective) are the same image. "
-                    "Remove the wrong one."
-                )
-            log.warning(f"{item.photo.path} is the same image as {twin.path}; it is not tested.")
-    return replace(category, test=[item for item in category.test if item.digest not in trained])
