@@ -105,3 +105,20 @@ def test_noise_is_in_grey_levels():
 def test_any_pixel_level_transform_can_be_named():
     effect = Effect(type="albumentations", name="InvertImg")
     assert np.array_equal(apply_effect(effect, NOISE, 1, np.random.default_rng(0))[0], 255 - NOISE)
+
+
+@pytest.mark.parametrize(
+    "name", ["GlassBlur", "Superpixels", "Downscale", "FancyPCA", "PlasmaShadow", "ToGray"]
+)
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (3, 3), (9, 9), (5, 30)])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_named_transforms_take_thin_patches(name, shape):
+    effect, patch = Effect(type="albumentations", name=name), NOISE[: shape[0], : shape[1]]
+    assert apply_effect(effect, patch, 1, np.random.default_rng(0))[0].shape == patch.shape
+
+
+def test_a_defect_that_its_transform_cannot_take_is_drawn_again():
+    effects = [{"type": "albumentations", "name": "GlassBlur", "args": {"max_delta": 15}}]
+    effects.append({"type": "albumentations", "name": "Superpixels", "args": {"max_size": 2}})
+    for seed in range(10):
+        assert sample_of(Part(IMAGE, OUTLINE), seed, effects=effects, aspect=(4, 9)).mask.any()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -14,6 +15,8 @@ from ..plumbing.errors import DefectsmithError, suggest
 from ..plumbing.images import Image, as_grey, as_rgb
 from ..plumbing.shared_state import warnings_ignored
 from ..recipe.schema import EFFECT_AMOUNTS, Effect
+
+CHECKED_SIDE = 32  # a named transform is tried on this; a thinner patch may be mirrored out to it
 
 _Transform = tuple[str, dict[str, Any]]  # an albumentations class and its arguments
 
@@ -61,13 +64,24 @@ def apply_effect(effect: Effect, patch: Image, scale: float, rng: Generator) -> 
         name, args = _BUILT_IN[effect.type](amount * scale if effect.type in _BLURS else amount)
     transform = getattr(_albumentations(), name)(**{"p": 1} | args)
     transform.set_random_state(rng, random.Random(int(rng.integers(2**63))))
+    rgb, (height, width) = as_rgb(patch), patch.shape[:2]
     try:
-        altered = transform(image=np.array(as_rgb(patch)))["image"]
+        altered = _transformed(np.array(rgb), transform, name)
+    except DefectsmithError:
+        below, beside = max(CHECKED_SIDE - height, 0), max(CHECKED_SIDE - width, 0)
+        mirrored = cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REFLECT)
+        altered = _transformed(mirrored, transform, name)[:height, :width].copy()
+    return altered if patch.ndim == 3 else as_grey(altered), amount
+
+
+def _transformed(rgb: Image, transform: Any, name: str) -> Image:
+    try:
+        altered = transform(image=rgb)["image"]
     except Exception as error:  # a user's transform may raise anything
         raise DefectsmithError(f"The effect {name} failed: {error}. Check its `args`.") from error
-    if altered.dtype != np.uint8 or altered.shape != (*patch.shape[:2], 3):
+    if altered.dtype != np.uint8 or altered.shape != rgb.shape:
         raise DefectsmithError(f"The effect {name} does not return an 8-bit image. Use another.")
-    return altered if patch.ndim == 3 else as_grey(altered), amount
+    return altered
 
 
 def check_effect(effect: Effect, key: str) -> None:
@@ -89,7 +103,9 @@ def check_effect(effect: Effect, key: str) -> None:
             raise DefectsmithError(f"{key}.args.{arg}: unknown key. {suggest(arg, known)}")
     rng = np.random.default_rng(0)
     try:
-        apply_effect(effect, rng.integers(256, size=(32, 32, 3), dtype=np.uint8), 1, rng)
+        noise = rng.integers(256, size=(CHECKED_SIDE, CHECKED_SIDE, 3), dtype=np.uint8)
+        for args in (effect.args, effect.args | {"p": 1}):
+            apply_effect(effect.model_copy(update={"args": args}), noise, 1, rng)
     except (ValueError, TypeError) as error:
         reason = " ".join(str(error).partition("[type=")[0].split())
         raise DefectsmithError(f"{key}.args: {reason}") from error

@@ -71,7 +71,10 @@ def _paste(
         return False
     effects = defect.effects or _NO_EFFECT
     effect = effects[_pick([effect.weight for effect in effects], rng)]
-    content, amount = apply_effect(effect, content, part.scale, rng)
+    try:
+        content, amount = apply_effect(effect, content, part.scale, rng)
+    except DefectsmithError:  # it passed the recipe's check, so another patch will suit it
+        return False
     opacity = rng.uniform(*defect.opacity) if defect.blend == "transparent" else 1.0
     blended = BLENDS[defect.blend](sample.image[window], content, stencil, opacity)
 
