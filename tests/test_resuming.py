@@ -1,20 +1,32 @@
 """Runs that are killed, run out of disk, or lose a worker."""
 
 import errno
+import os
 import random
 import subprocess
+import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
-from synth import DefectsmithError, open_dataset
+from synth import DefectsmithError, export, open_dataset
+from synth.dataset.exports import is_export
 
 from .helpers import SYNTH, contents, quick_generate, write_recipe
 
 # With no effect to apply, a worker starts without importing albumentations, which is slow.
 QUICK_START = "defects: {patch: {weight: 0}, wear: {weight: 0}}\ncategories: [rendered_gear]"
 COUNT = 400
+# Exports, and dies at the given call of one of Path's methods.
+KILLED_EXPORT = """
+import itertools, os, sys, pathlib, synth
+dataset, out, method, last = sys.argv[1:]
+real, calls = getattr(pathlib.Path, method), itertools.count(1)
+setattr(pathlib.Path, method, lambda *a: os._exit(9) if next(calls) == int(last) else real(*a))
+synth.export(dataset, "yolo", out)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +100,36 @@ def test_a_changed_recipe_is_never_mixed_with_an_unfinished_run(full_disk, parts
     replaced = quick_generate(parts, full_disk, QUICK_START, 150, seed=1, overwrite=True)
     fresh = quick_generate(parts, tmp_path / "fresh", QUICK_START, 150, seed=1)
     assert contents(replaced.root) == contents(fresh.root)
+
+
+@pytest.mark.parametrize(("method", "call"), [("write_text", 9), ("rename", 1), ("rename", 4)])
+def test_a_killed_export_is_recognised_and_can_be_run_again(method, call, dataset, tmp_path):
+    out = tmp_path / "killed"
+    words = [KILLED_EXPORT, dataset.root, out, method, str(call)]
+    assert subprocess.call([sys.executable, "-c", *words]) == 9
+    assert is_export(out)
+
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(DefectsmithError, match="already exists"):
+        export(dataset.root, "coco", out)
+    (out / "notes.txt").unlink()
+
+    export(dataset.root, "coco", out)
+    assert contents(out) == contents(export(dataset.root, "coco", tmp_path / "whole"))
+    assert {p.name for p in out.iterdir()} == {"images", "train.json", "val.json", "SOURCE.md"}
+    assert is_export(out)
+    assert not is_export(tmp_path)
+
+
+def test_no_work_folder_is_left_where_an_open_file_cannot_be_deleted(parts, tmp_path, monkeypatch):
+    """As on Windows."""
+    unlink = os.unlink
+
+    def unlink_if_closed(path, **options):
+        if Path(path).name in {Path(file.path).name for file in psutil.Process().open_files()}:
+            raise PermissionError(errno.EACCES, "The file is in use by another process")
+        unlink(path, **options)
+
+    monkeypatch.setattr(os, "unlink", unlink_if_closed)
+    root = quick_generate(parts, tmp_path, QUICK_START).root
+    assert not [*root.glob(".*"), *export(root, "coco", tmp_path / "coco").glob(".*")]

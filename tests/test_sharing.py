@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synth import DefectsmithError, export, open_dataset
-from synth.plumbing.files import check_relative
+from synth.plumbing.files import check_relative, folder_name
 
 from .helpers import contents, photo, quick_generate, save
 
@@ -175,3 +175,13 @@ def test_exported_names_are_safe_on_every_system(tmp_path):
     made = quick_generate(tmp_path / "a\\..\\b:c", tmp_path)
     out = export(made.root, "yolo", tmp_path / "yolo")
     assert {path.name[8:] for path in out.glob("images/*/*")} == {"a_.._b_c.png"}
+
+
+@pytest.mark.parametrize("name", ["aux", "CON", "nul.txt", "COM1", "lpt9.a.b", "prn .png", "com²"])
+def test_windows_device_names_are_changed(name):
+    assert folder_name(name) == f"_{name}"
+
+
+@pytest.mark.parametrize("name", ["auxiliary", "cone", "com10", "a.nul"])
+def test_names_that_only_resemble_a_devices_are_kept(name):
+    assert folder_name(name) == name

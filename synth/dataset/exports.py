@@ -2,9 +2,9 @@
 
 import io
 import json
+import os
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -14,13 +14,16 @@ import numpy as np
 import yaml
 
 from ..plumbing.errors import DefectsmithError, suggest
-from ..plumbing.files import folder_name
+from ..plumbing.files import entries, folder_name, is_litter, work_folder, write_whole
 from ..plumbing.images import Mask
 from ..plumbing.jobs import batched, threaded
 from .reader import Dataset, open_dataset
 from .schema import CARD, Row
 
 ROWS_PER_SHARD = 1000
+SOURCE = "SOURCE.md"  # the dataset's card, which carries the licence
+WORK = ".unfinished-export"  # exists only while an export is under way, or after one was killed
+MOVING = f"{WORK}/moving"  # the names of the finished files, while they are moved into place
 
 T = TypeVar("T")
 
@@ -32,16 +35,50 @@ def export(dataset_dir: str | Path, format: str, out: str | Path) -> Path:
     dataset, out = open_dataset(dataset_dir), Path(out).expanduser()
     if out.resolve().is_relative_to(dataset.root.resolve()):
         raise DefectsmithError(f"{out} is inside the dataset. Choose another --out.")
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise DefectsmithError(f"{out} already exists. Choose a new or empty folder for --out.")
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial") as partial:
-        FORMATS[format](dataset, Path(partial))
-        for item in Path(partial).iterdir():
+    _require_room(out)
+    with work_folder(out / WORK, is_needed=(out / MOVING).exists):
+        _require_room(out)  # another export may have ended meanwhile
+        draft = _fresh_draft(out)
+        FORMATS[format](dataset, draft)
+        card = (dataset.root / CARD).read_bytes() if CARD in dataset.checksums else b""
+        (draft / SOURCE).write_bytes(card + b"\nExported by defectsmith.\n")
+        write_whole(out / MOVING, "\n".join(item.name for item in entries(draft)))
+        for item in entries(draft):
             item.rename(out / item.name)
-    if CARD in dataset.checksums:
-        shutil.copyfile(dataset.root / CARD, out / "SOURCE.md")  # it carries the licence
+        (out / MOVING).unlink()
     return out
+
+
+def is_export(folder: Path) -> bool:
+    """Whether this folder is one of our exports, finished or not."""
+    source = folder / SOURCE
+    return (folder / WORK).is_dir() or (source.is_file() and b"defectsmith" in source.read_bytes())
+
+
+def _left_by_a_killed_export(out: Path) -> list[Path]:
+    names = (out / MOVING).read_bytes().splitlines() if (out / MOVING).is_file() else []
+    return [path for path in entries(out) if os.fsencode(path.name) in names and path.name != WORK]
+
+
+def _require_room(out: Path) -> None:
+    if out.is_dir() and not (out / WORK).is_symlink():
+        ours = {out / WORK, *_left_by_a_killed_export(out)}
+        if all(path in ours or is_litter(path.name) for path in entries(out)):
+            return
+    if out.exists():
+        raise DefectsmithError(f"{out} already exists. Choose a new or empty folder for --out.")
+
+
+def _fresh_draft(out: Path) -> Path:
+    """An empty folder to write in, with whatever a killed export left cleared away."""
+    draft = out / WORK / "draft"
+    draft.mkdir(exist_ok=True)
+    for path in _left_by_a_killed_export(out):
+        path.rename(draft / path.name)
+    (out / MOVING).unlink(missing_ok=True)
+    shutil.rmtree(draft)
+    draft.mkdir()
+    return draft
 
 
 def write_webdataset(dataset: Dataset, out: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ..plumbing.errors import DefectsmithError, some
-from ..plumbing.files import is_litter, sha256, sole_writer, write_whole
+from ..plumbing.files import is_litter, sha256, work_folder, write_whole
 from .reader import parse
 from .schema import CHECKSUMS, MANIFEST, PLAN, WORK, InnerPath, Manifest, Record, is_dataset
 from .verify import check_files, list_files, read_checksums
@@ -113,16 +113,14 @@ def claim(root: Path) -> Iterator[Writer]:
     is_new = not root.exists()
     if not is_new and not _is_ours(root):
         raise DefectsmithError(f"{root} exists and is not a dataset. Choose another --out.")
-    (root / WORK).mkdir(parents=True, exist_ok=True)
     writer = Writer(root)
     try:
-        with sole_writer(root, f"{WORK}/lock"):
+        with work_folder(root / WORK, is_needed=(root / PLAN).exists):
             shutil.rmtree(writer.scratch, ignore_errors=True)
             try:
                 yield writer
             finally:
-                is_unfinished = (root / PLAN).exists()
-                shutil.rmtree(writer.scratch if is_unfinished else root / WORK, ignore_errors=True)
+                shutil.rmtree(writer.scratch, ignore_errors=True)
     finally:
         if is_new:
             with suppress(OSError):  # it goes only if nothing was written

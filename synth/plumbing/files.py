@@ -3,17 +3,23 @@
 import hashlib
 import os
 import re
+import shutil
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from .errors import DefectsmithError
 
+_LOCK = "lock"
 _LITTER = {"thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".ipynb_checkpoints"}
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029<>:"/\\|?*]|^\.|[. ]$')
+# Windows takes these for devices, whatever follows a dot.
+_DEVICE = re.compile(
+    r"(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|\Z)", re.IGNORECASE
+)
 # Empty, rooted, on a drive, or with a backslash, a NUL or "..". pathlib is too slow for every row.
 _LEAVES = re.compile(r"\A(\Z|/|.:)|[\\\0]|(\A|/)\.\.(/|\Z)", re.DOTALL)
 
@@ -49,7 +55,8 @@ def printable(name: str) -> str:
 
 def folder_name(name: str) -> str:
     """A name that every file system accepts."""
-    return _UNSAFE.sub("_", name.encode()[:200].decode(errors="ignore"))
+    short = name.encode()[:200].decode(errors="ignore")
+    return _UNSAFE.sub("_", f"_{short}" if _DEVICE.match(short) else short)
 
 
 def check_relative(name: str) -> str:
@@ -94,3 +101,30 @@ def sole_writer(folder: Path, lock_name: str) -> Iterator[None]:
         ) from error
     with lock:
         yield
+
+
+@contextmanager
+def work_folder(work: Path, is_needed: Callable[[], bool]) -> Iterator[None]:
+    """Lock a folder's parent, and delete the folder afterwards unless a later run needs it."""
+    work.mkdir(parents=True, exist_ok=True)
+    is_emptied = False
+    try:
+        with sole_writer(work.parent, f"{work.name}/{_LOCK}"):
+            try:
+                yield
+            finally:
+                if is_emptied := not is_needed():
+                    _empty(work)
+    finally:
+        if is_emptied:  # only now, since Windows cannot delete a file that is open
+            with suppress(OSError):
+                (work / _LOCK).unlink(missing_ok=True)
+                work.rmdir()
+
+
+def _empty(work: Path) -> None:
+    for path in entries(work):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != _LOCK:
+            path.unlink()

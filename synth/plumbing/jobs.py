@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -164,6 +164,10 @@ def _start_worker(parent: int, with_torch: bool) -> None:
 
 def _exit_with(parent: int) -> None:
     """An orphan must not write into a folder that a later run has locked."""
-    while os.getppid() == parent or os.name == "nt":
-        time.sleep(0.05)
+    import psutil  # on Windows `os.getppid` goes on naming a dead parent
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.05)
     os._exit(1)
