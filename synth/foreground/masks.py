@@ -19,6 +19,7 @@ from .automatic import Segmenter
 
 GLANCE_IMAGES = 32  # a preview reads only these, so the evidence is taken from among them
 EVIDENCE_IMAGES = 16
+CUT_OUT_AREA = 0.98  # of the frame; with more opaque, only corners or specks are transparent
 UNUSUAL_AREA = 1.6  # times larger or smaller than the category's median
 
 
@@ -36,15 +37,18 @@ def find_parts(
 ) -> MaskReview:
     """Give every good image its object mask, and name the masks that look wrong."""
     good, segmenter = [item.arrays for item in category.train], None
+    whole_frame = settings.method == "full"
     if settings.method == "auto":
-        (segmenter,) = run(_learn, [spread(spread(good, GLANCE_IMAGES), EVIDENCE_IMAGES)])
-        if segmenter is None:
+        uncut = [item for item in good if _cut_out(item) is None]
+        if uncut:
+            (segmenter,) = run(_learn, [spread(spread(uncut, GLANCE_IMAGES), EVIDENCE_IMAGES)])
+        whole_frame = segmenter is None and len(uncut) == len(good)
+        if whole_frame:
             log.info(f"{category.name}: a texture or frame-filling part; using the whole frame.")
     jobs = batched(good, PHOTOS_PER_JOB)
     results = run(partial(_mask_job, settings, segmenter), jobs)
     label = f"{category.name}: finding the part"
     areas = np.array(list(chain(*track(results, label, len(jobs), on_progress))))
-    whole_frame = settings.method == "full" or (settings.method == "auto" and segmenter is None)
     return _review(category, areas, whole_frame)
 
 
@@ -65,11 +69,27 @@ def _mask_job(
 ) -> list[float]:
     areas = []
     for item in items:
-        mask = item.mask() if settings.folder else object_mask(item.image(), settings, segmenter)
+        mask = _part_in(item, settings, segmenter)
         mask &= ~boxes(mask.shape, settings.exclude)
         item.keep_mask(mask)
         areas.append(int(np.count_nonzero(mask)) / mask.size)
     return areas
+
+
+def _part_in(item: Arrays, settings: MaskSettings, segmenter: Segmenter | None) -> Mask:
+    if settings.folder:
+        return item.mask()
+    if settings.method != "auto":
+        return object_mask(item.image(), settings, segmenter)
+    if (cut_out := _cut_out(item)) is not None:
+        return cut_out
+    found, opaque = object_mask(item.image(), settings, segmenter), item.opaque()
+    return found if opaque is None else found & opaque
+
+
+def _cut_out(item: Arrays) -> Mask | None:
+    opaque = item.opaque()
+    return opaque if opaque is not None and opaque.mean() < CUT_OUT_AREA else None
 
 
 def _thresholded(grey: Image, settings: MaskSettings) -> Mask:

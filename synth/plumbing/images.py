@@ -12,37 +12,51 @@ from numpy.typing import NDArray
 
 from .decoding import read_photo
 from .errors import DefectsmithError
-from .levels import Levels, white_level_for
+from .formats import FORMAT_OF_SUFFIX
+from .levels import Levels, fits, levels_for, measure
 
 Image = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+SUFFIXES = set(FORMAT_OF_SUFFIX)  # with those that are refused, so that none is passed over
 MIN_SIDE = 16
+ROWS_AT_ONCE = 256  # where a whole photo at once would be copied
 
 
 def to_working(pixels: NDArray, size: int, levels: Levels | None, name: Path | str) -> Image:
-    """Decoded pixels as an 8-bit image at the working size."""
-    if pixels.dtype == np.uint16:
-        pixels = cv2.convertScaleAbs(
-            pixels, alpha=255 / _white(pixels, levels.white if levels else None, name)
+    """Grey or RGB pixels of 8 or 16 bits, as an 8-bit image at the working size."""
+    is_photo = pixels.size and pixels.ndim >= 2 and pixels.shape[2:] in ((), (1,), (3,))
+    if not is_photo or pixels.dtype not in (np.uint8, np.uint16):
+        raise DefectsmithError(
+            f"{name}: a {pixels.dtype} array of shape {pixels.shape}; "
+            "give uint8 or uint16 pixels, as (height, width) grey or (height, width, 3) RGB"
         )
     shape = working_shape(pixels.shape, size)
     if min(shape) < MIN_SIDE:
         raise DefectsmithError(f"{name}: under {MIN_SIDE} px across at size {size}; raise `size`")
-    return _from_stored(resize(pixels, shape))
-
-
-def _white(pixels: NDArray, recorded: int | None, path: Path | str) -> int:
-    if recorded is None and white_level_for(int(pixels.max())) == 65535:
-        return 65535
-    if recorded is None or pixels.mean() > recorded:
-        bits = (recorded or 255).bit_length()
+    if not fits(pixels, levels):
+        black, white = levels or (0, 255)
+        usual = f"{black} to {white}" if black else f"{white.bit_length()}-bit"
         raise DefectsmithError(
-            f"{path}: its range differs from the {bits}-bit training images'; save it as they are"
+            f"{name}: its range differs from the training images' ({usual} values), as it holds "
+            f"{pixels.min()} to {pixels.max()}; save it with their bit depth, or check the exposure"
         )
-    return recorded
+    return _grey_if_colourless(resize(_in_8_bits(pixels, levels or Levels(0, 65535)), shape))
+
+
+def _in_8_bits(pixels: NDArray, levels: Levels) -> Image:
+    if pixels.dtype == np.uint8:
+        return pixels
+    image, gain = np.empty(pixels.shape, np.uint8), 255 / max(levels.white - levels.black, 1)
+    for rows, into in zip(strips(pixels), strips(image), strict=True):
+        above_black = np.maximum(rows, levels.black) - levels.black if levels.black else rows
+        into[:] = cv2.convertScaleAbs(above_black, alpha=gain).reshape(into.shape)
+    return image
+
+
+def strips(pixels: NDArray) -> list[NDArray]:
+    return [pixels[top : top + ROWS_AT_ONCE] for top in range(0, len(pixels), ROWS_AT_ONCE)]
 
 
 def working_shape(shape: tuple[int, ...], size: int) -> tuple[int, int]:
@@ -65,8 +79,8 @@ def read_image(path: Path) -> Image:
     """An image at its own size, with 16 bits scaled by its own range."""
     pixels = read_photo(path).pixels
     if pixels.dtype == np.uint16:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / white_level_for(int(pixels.max())))
-    return _from_stored(pixels)
+        pixels = _in_8_bits(pixels, levels_for([measure(pixels)]))
+    return _grey_if_colourless(np.ascontiguousarray(pixels))
 
 
 def mask_as_image(mask: Mask) -> Image:
@@ -91,11 +105,11 @@ def as_grey(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
-def _from_stored(pixels: Image) -> Image:
+def _grey_if_colourless(image: Image) -> Image:
     """One channel when a grey photo was saved with three."""
-    if pixels.ndim == 2:
-        return pixels
-    red, green, blue = cv2.split(pixels)
-    if np.array_equal(blue, green) and np.array_equal(green, red):
-        return green
-    return pixels
+    if image.ndim == 2:
+        return image
+    for red, green, blue in map(cv2.split, strips(image)):
+        if not (np.array_equal(red, green) and np.array_equal(green, blue)):
+            return image
+    return cv2.extractChannel(image, 1)

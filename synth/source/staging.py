@@ -2,24 +2,26 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
-from ..plumbing.images import Image, Mask, resize_mask, to_working, working_shape
-from ..plumbing.jobs import Map, batched, threaded
-from ..plumbing.levels import Levels, white_level_for
+from ..plumbing.images import Image, Mask, resize_mask, strips, to_working, working_shape
+from ..plumbing.jobs import Map, batched, spread, threaded
+from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
 from ..plumbing.progress import OnProgress, log, track
 from .mask_files import read_mask
 from .photos import Category, Photo
 
 PHOTOS_PER_JOB = 16
+COMPARED_PHOTOS = 8  # of 8 bits, that a category's 16-bit photos must agree with
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Arrays:
 
     def mask(self) -> Mask:
         return self._load("mask")
+
+    def opaque(self) -> Mask | None:
+        """What a cut-out keeps, or None for any other photo."""
+        return self._load("opaque") if Path(f"{self.stem}.opaque.npy").exists() else None
+
+    def keep_opaque(self, opaque: Mask) -> None:
+        self._keep("opaque", opaque)
 
     def keep_image(self, image: Image) -> None:
         self._keep("image", image)
@@ -55,7 +64,7 @@ class Staged:
     original_digest: str = ""
     digest: str = ""  # of the working pixels
     mask_digest: str = ""
-    peak: int | None = None  # the largest value of a 16-bit photo
+    deep_range: ValueRange | None = None  # of a 16-bit photo
     size_to_keep_mask: int | None = None  # set when the mask vanished at the working size
     problem: str | None = None
 
@@ -115,47 +124,83 @@ def _refuse_unreadable(staged: Sequence[Staged]) -> None:
 def _stage_category(
     category: Category, size: int, scratch: Path, run: Map, on_progress: OnProgress
 ) -> StagedCategory:
-    def stage_all(items: list[Staged], levels: Levels | None, measure: bool) -> list[Staged]:
+    def in_jobs(
+        job: Callable[[Sequence[Staged]], list[Staged]], items: list[Staged]
+    ) -> list[Staged]:
         jobs = batched(items, PHOTOS_PER_JOB)
-        results = run(partial(_stage_job, size, levels, measure), jobs)
+        results = run(job, jobs)
         return list(chain(*track(results, f"{category.name}: reading", len(jobs), on_progress)))
 
     scratch.mkdir(parents=True, exist_ok=True)
-    photos = enumerate([*category.train, *category.test])
-    staged = stage_all([Staged(p, Arrays(f"{scratch}/{n}")) for n, p in photos], None, True)
-    count = len(category.train)
-    peaks = [item.peak for item in staged[:count] if item.peak is not None]
-    levels = Levels(0, white_level_for(max(peaks))) if peaks else None
+    photos, count = enumerate([*category.train, *category.test]), len(category.train)
+    staged = [Staged(photo, Arrays(f"{scratch}/{n}")) for n, photo in photos]
+    staged = in_jobs(partial(_stage_job, size, None), staged)
+    levels = _levels(category, staged[:count], run)
     # 16-bit photos are read again, now that the training images have set their range.
-    deep = iter(stage_all([s for s in staged if s.peak is not None], levels, False))
-    staged = [item if item.peak is None else next(deep) for item in staged]
-    if levels:
-        log.info(f"{category.name}: 16-bit files hold {levels.white.bit_length()}-bit values.")
+    deep = iter(in_jobs(partial(_stage_job, size, levels), [s for s in staged if s.deep_range]))
+    staged = [next(deep) if item.deep_range else item for item in staged]
+    if levels and levels.black:
+        staged = [s if s.deep_range or s.problem else _too_shallow(s) for s in staged]
     return StagedCategory(category, staged[:count], staged[count:], levels)
 
 
-def _stage_job(
-    size: int, levels: Levels | None, measure: bool, items: Sequence[Staged]
-) -> list[Staged]:
+def _levels(category: Category, train: Sequence[Staged], run: Map) -> Levels | None:
+    deep = {str(item.photo.path): item.deep_range for item in train if item.deep_range}
+    if not deep:
+        return None
+    shallow = [item.photo.path for item in train if not (item.deep_range or item.problem)]
+    levels = shared_levels(deep, list(run(_measure_file, spread(shallow, COMPARED_PHOTOS))))
+    log.info(f"{category.name}: in 16-bit files, {levels.black} is black and {levels.white} white.")
+    return levels
+
+
+def _too_shallow(item: Staged) -> Staged:
+    problem = "8 bits cannot match the narrow range of the 16-bit photos; save it as they are"
+    return replace(item, problem=f"{item.photo.path}: {problem}")
+
+
+def _measure_file(path: Path) -> ValueRange:
+    return measure(read_photo(path).pixels)
+
+
+def _stage_job(size: int, levels: Levels | None, items: Sequence[Staged]) -> list[Staged]:
     staged = []
     for item in items:
         try:
-            pixels = read_photo(item.photo.path).pixels
-            if measure and pixels.dtype == np.uint16:
-                staged.append(replace(item, peak=int(pixels.max())))
-                continue
-            image = to_working(pixels, size, levels, item.photo.path)
-            item.arrays.keep_image(image)
-            item = replace(
-                item,
-                original_shape=pixels.shape[:2],
-                original_digest=_digest(pixels),
-                digest=_digest(image),
-            )
-            staged.append(_stage_mask(item, item.photo.mask, size) if item.photo.mask else item)
+            item = _stage_photo(item, size, levels)
+            if item.digest and item.photo.mask:
+                item = _stage_mask(item, item.photo.mask, size)
         except DefectsmithError as error:
-            staged.append(replace(item, problem=str(error)))
+            item = replace(item, problem=str(error))
+        staged.append(item)
     return staged
+
+
+def _stage_photo(item: Staged, size: int, levels: Levels | None) -> Staged:
+    """A 16-bit photo is only measured the first time."""
+    photo = read_photo(item.photo.path)
+    if photo.pixels.dtype == np.uint16 and not item.deep_range:
+        return replace(item, deep_range=measure(photo.pixels))
+    image = to_working(photo.pixels, size, levels, item.photo.path)
+    item.arrays.keep_image(image)
+    if (opaque := photo.opaque()) is not None:
+        item.arrays.keep_opaque(resize_mask(opaque, image.shape))
+    return replace(
+        item,
+        original_shape=photo.pixels.shape[:2],
+        original_digest=_original_digest(photo.pixels, opaque),
+        digest=_digest(image),
+    )
+
+
+def _original_digest(pixels: np.ndarray, opaque: Mask | None) -> str:
+    """In BGR order, as in every dataset so far: `evaluate compare` matches test photos by it."""
+    digest = hashlib.sha256(str(pixels.shape).encode())
+    for rows in strips(pixels):
+        digest.update((cv2.cvtColor(rows, cv2.COLOR_RGB2BGR) if rows.ndim == 3 else rows).tobytes())
+    if opaque is not None:
+        digest.update(np.packbits(opaque).data)
+    return digest.hexdigest()
 
 
 def _stage_mask(item: Staged, path: Path, size: int) -> Staged:
