@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from synth import DefectsmithError, export, open_dataset
-from synth.dataset.exports import is_export
+from synth.source.listing import find_images
 
 from .helpers import SYNTH, contents, quick_generate, write_recipe
 
@@ -103,11 +103,13 @@ def test_a_changed_recipe_is_never_mixed_with_an_unfinished_run(full_disk, parts
 
 
 @pytest.mark.parametrize(("method", "call"), [("write_text", 9), ("rename", 1), ("rename", 4)])
-def test_a_killed_export_is_recognised_and_can_be_run_again(method, call, dataset, tmp_path):
+def test_a_killed_export_never_passes_for_photos_and_can_be_run_again(
+    method, call, dataset, tmp_path
+):
     out = tmp_path / "killed"
     words = [KILLED_EXPORT, dataset.root, out, method, str(call)]
     assert subprocess.call([sys.executable, "-c", *words]) == 9
-    assert is_export(out)
+    assert not find_images(out)[0] or (out / "SOURCE.md").exists()
 
     (out / "notes.txt").write_text("mine")
     with pytest.raises(DefectsmithError, match="already exists"):
@@ -117,8 +119,6 @@ def test_a_killed_export_is_recognised_and_can_be_run_again(method, call, datase
     export(dataset.root, "coco", out)
     assert contents(out) == contents(export(dataset.root, "coco", tmp_path / "whole"))
     assert {p.name for p in out.iterdir()} == {"images", "train.json", "val.json", "SOURCE.md"}
-    assert is_export(out)
-    assert not is_export(tmp_path)
 
 
 def test_no_work_folder_is_left_where_an_open_file_cannot_be_deleted(parts, tmp_path, monkeypatch):

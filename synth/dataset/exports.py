@@ -21,7 +21,6 @@ from .reader import Dataset, open_dataset
 from .schema import CARD, Row
 
 ROWS_PER_SHARD = 1000
-SOURCE = "SOURCE.md"  # the dataset's card, which carries the licence
 WORK = ".unfinished-export"  # exists only while an export is under way, or after one was killed
 MOVING = f"{WORK}/moving"  # the names of the finished files, while they are moved into place
 
@@ -40,19 +39,13 @@ def export(dataset_dir: str | Path, format: str, out: str | Path) -> Path:
         _require_room(out)  # another export may have ended meanwhile
         draft = _fresh_draft(out)
         FORMATS[format](dataset, draft)
-        card = (dataset.root / CARD).read_bytes() if CARD in dataset.checksums else b""
-        (draft / SOURCE).write_bytes(card + b"\nExported by defectsmith.\n")
+        if CARD in dataset.checksums:
+            shutil.copyfile(dataset.root / CARD, draft / "SOURCE.md")  # it carries the licence
         write_whole(out / MOVING, "\n".join(item.name for item in entries(draft)))
         for item in entries(draft):
             item.rename(out / item.name)
         (out / MOVING).unlink()
     return out
-
-
-def is_export(folder: Path) -> bool:
-    """Whether this folder is one of our exports, finished or not."""
-    source = folder / SOURCE
-    return (folder / WORK).is_dir() or (source.is_file() and b"defectsmith" in source.read_bytes())
 
 
 def _left_by_a_killed_export(out: Path) -> list[Path]:
