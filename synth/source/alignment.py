@@ -7,9 +7,8 @@ from ..plumbing.images import Floats
 
 MOST_STRETCH = 0.08  # how far a turn, a zoom or a shear may move a point, per unit of distance
 MOST_SHIFT = 0.15  # of the frame
-COARSE_STEPS, FINE_STEPS = 8, 3
-COARSE_PIXELS = 100**2
-SETTLED = 0.03  # pixels
+STEPS_FROM_SHIFT, STEPS_FROM_GUESS = 6, 3
+SETTLED = 0.05  # pixels
 
 
 def band(image: Floats, finest: float, coarsest: float) -> Floats:
@@ -53,12 +52,12 @@ def taper(shape: tuple[int, ...]) -> Floats:
     return cv2.createHanningWindow(shape[1::-1], cv2.CV_32F).astype(np.float32, copy=False)
 
 
-def find_motion(fixed: Floats, moving: Floats) -> Floats | None:
-    """The small affine map from `fixed` to `moving`, both `evened`, if there is one."""
-    if fixed.size <= COARSE_PIXELS:
-        return _refine(fixed, moving, _best_shift(fixed, moving), COARSE_STEPS)
-    coarse = find_motion(cv2.pyrDown(fixed), cv2.pyrDown(moving))
-    return None if coarse is None else _refine(fixed, moving, rescaled(coarse, 2), FINE_STEPS)
+def find_motion(fixed: Floats, moving: Floats, guess: Floats | None = None) -> Floats | None:
+    """The small affine map from one grey image to the other, if there is one."""
+    fixed, moving = evened(fixed), evened(moving)
+    if guess is None:
+        return _refine(fixed, moving, _best_shift(fixed, moving), STEPS_FROM_SHIFT)
+    return _refine(fixed, moving, guess, STEPS_FROM_GUESS)
 
 
 def _best_shift(fixed: Floats, moving: Floats) -> Floats:

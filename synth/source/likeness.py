@@ -10,11 +10,14 @@ from ..plumbing.images import Floats, Image, as_grey, as_rgb, resize, working_sh
 from .alignment import band, blurred, evened, find_motion, overlap, rescaled, taper, warped
 
 THUMBNAIL_SIZE = 160  # small enough to average sensor noise away, large enough to keep texture
-SMALLEST_SIDE = 24  # below it, only exact copies can be told
+ROUGH_SIZE = 100  # larger thumbnails are first compared at half their size
+SMALLEST_SIZE, SMALLEST_SIDE = 44, 24  # below these, only exact copies can be told
 SPECTRUM_SIZE, SPECTRUM_CYCLES = 96, 24
 BORDER = 0.03  # of the frame: shifting and turning a photo invents pixels there
 
-MOST_MISFIT = 5.0
+MOST_MISFIT, MOST_ROUGH_MISFIT = 5, 15
+REGION_WEIGHT = 3
+MOST_NOISE = 1.5  # squared grey levels; more than this is not the sensor's
 LEAST_SHARED_TEXTURE = 0.15
 CHANCE_TEXTURE = 13  # over the side in pixels: what unrelated small photos can share by luck
 
@@ -42,51 +45,70 @@ def is_same_scene(one: Thumbnail, other: Thumbnail) -> bool:
     """Whether no spot differs, and the two share texture that two like parts would not."""
     if np.array_equal(one.grey, other.grey):
         return _is_same_colour(one, other, np.eye(2, 3, dtype=np.float32))
-    pair = _Overlay.of(one, other)
-    return pair is not None and pair.fits(MOST_MISFIT) and pair.shares_texture()
+    one, other = _smaller_first(one, other)
+    guess = _rough_motion(one, other)
+    if guess is None:
+        return False
+    pair = _Overlay.of(one.grey, resize(other.grey, one.grey.shape), guess)
+    return (
+        pair is not None
+        and pair.fits(MOST_MISFIT)
+        and _is_same_colour(one, other, pair.motion)
+        and pair.shares_texture()
+    )
 
 
 def is_alike(one: Thumbnail, other: Thumbnail) -> bool:
     """A looser test, which two poor shots of one scene still pass."""
-    pair = _Overlay.of(one, other)
-    return is_same_scene(one, other) if pair is None else pair.fits(3 * MOST_MISFIT)
+    return _rough_motion(*_smaller_first(one, other)) is not None
+
+
+def _smaller_first(one: Thumbnail, other: Thumbnail) -> tuple[Thumbnail, Thumbnail]:
+    return (one, other) if one.grey.size <= other.grey.size else (other, one)
+
+
+def _rough_motion(one: Thumbnail, other: Thumbnail) -> Floats | None:
+    """A quick look at half the size, which already tells most parts apart."""
+    shape, (height, width) = one.grey.shape, other.grey.shape
+    if one.grey.size < SMALLEST_SIZE**2 or min(shape) < SMALLEST_SIDE:
+        return None
+    if not math.isclose(shape[1] / shape[0], width / height, rel_tol=0.1):
+        return None
+    greys, factor = [one.grey, resize(other.grey, shape)], 1
+    if one.grey.size > ROUGH_SIZE**2:
+        greys, factor = [cv2.pyrDown(grey.astype(np.float32)) for grey in greys], 2
+    pair = _Overlay.of(greys[0], greys[1])
+    return rescaled(pair.motion, factor) if pair and pair.fits(MOST_ROUGH_MISFIT) else None
 
 
 @dataclass(frozen=True)
 class _Overlay:
-    """Two thumbnails, aligned and cut to what both show."""
+    """Two grey images, aligned and cut to what both show."""
 
     first: Floats
     second: Floats
-    same_colour: bool
+    motion: Floats
 
     @classmethod
-    def of(cls, one: Thumbnail, other: Thumbnail) -> "_Overlay | None":
-        one, other = sorted((one, other), key=lambda thumbnail: thumbnail.grey.size)
-        shape, (height, width) = one.grey.shape, other.grey.shape
-        if min(shape) < SMALLEST_SIDE or abs(shape[0] * width / (shape[1] * height) - 1) > 0.1:
-            return None
-        first, second = (resize(t.grey, shape).astype(np.float32) for t in (one, other))
-        motion = find_motion(evened(first), evened(second))
+    def of(cls, one: Image, other: Image, guess: Floats | None = None) -> "_Overlay | None":
+        first, second = one.astype(np.float32), other.astype(np.float32)
+        motion = find_motion(first, second, guess)
         if motion is None:
             return None
-        inside = overlap(shape, motion, margin=round(BORDER * math.sqrt(first.size)) + 1)
-        if min(first[inside].shape) < SMALLEST_SIDE / 2:
+        inside = overlap(first.shape, motion, margin=round(BORDER * math.sqrt(first.size)) + 1)
+        if min(first[inside].shape) < SMALLEST_SIDE / 4:
             return None
-        same_colour = _is_same_colour(one, other, motion)
-        return cls(first[inside], warped(second, motion)[inside], same_colour)
+        return cls(first[inside], warped(second, motion)[inside], motion)
 
     def fits(self, limit: float) -> bool:
         """Whether every spot differs by less than `limit` times what noise and resampling give."""
-        if not self.same_colour:
-            return False
         difference, contrast = self._difference(0.8, 2)
-        noise = np.median(difference[::2, ::2])
-        if (difference > limit * (2 * noise + 0.05 + 0.03 * contrast)).any():
+        noise = min(float(np.median(difference[::2, ::2])), MOST_NOISE)
+        if _misfit(difference / (2 * noise + 0.05 + 0.03 * contrast)) > limit:
             return False
         # Noise fades at a coarser scale, while the mottle of two parts and faint stains do not.
         difference, contrast = self._difference(2, 5)
-        return not (difference > limit * (0.6 * noise + 0.1 + 0.015 * contrast)).any()
+        return _misfit(difference / (0.6 * noise + 0.1 + 0.015 * contrast)) <= limit
 
     def shares_texture(self) -> bool:
         """Correlates the finest detail, less the outlines and patterns that all parts have."""
@@ -111,6 +133,12 @@ class _Overlay:
         amounts = np.linalg.pinv(causes @ causes.T) @ (causes @ difference.ravel())
         difference -= (amounts @ causes).reshape(mean.shape)
         return cv2.blur(difference**2, (5, 5)), cv2.blur(mean**2, (9, 9))
+
+
+def _misfit(excess: Floats) -> float:
+    """The worst spot or the worst region. A faint difference counts when it is wide."""
+    region = (max(round(math.sqrt(excess.size) / 5), 1),) * 2
+    return float(max(excess.max(), REGION_WEIGHT * cv2.blur(excess, region).max()))
 
 
 def _is_same_colour(one: Thumbnail, other: Thumbnail, motion: Floats) -> bool:
