@@ -1,6 +1,7 @@
 import logging
 import ntpath
 import os
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -94,11 +95,7 @@ def test_a_small_mark_or_a_stain_makes_another_scene(flaw):
 def test_a_slow_drift_does_not_chain_into_one_scene():
     corners = [part(n).astype(float) for n in range(4)]
     steps = np.linspace(0, 1, 12, endpoint=False)
-    drift = [
-        (a + (b - a) * step).astype(np.uint8)
-        for a, b in zip(corners, corners[1:], strict=False)
-        for step in steps
-    ]
+    drift = [(a + (b - a) * step).astype(np.uint8) for a, b in pairwise(corners) for step in steps]
     assert is_same_scene(Thumbnail.of(drift[0]), Thumbnail.of(drift[1]))
     scenes = scenes_of(drift)
     assert len({scenes[0], scenes[18], scenes[-1]}) == 3

@@ -46,10 +46,7 @@ def is_same_scene(one: Thumbnail, other: Thumbnail) -> bool:
     if np.array_equal(one.grey, other.grey):
         return _is_same_colour(one, other, np.eye(2, 3, dtype=np.float32))
     one, other = _smaller_first(one, other)
-    guess = _rough_motion(one, other)
-    if guess is None:
-        return False
-    pair = _Overlay.of(one.grey, resize(other.grey, one.grey.shape), guess)
+    pair = _overlay(one, other)
     return (
         pair is not None
         and pair.fits(MOST_MISFIT)
@@ -60,25 +57,27 @@ def is_same_scene(one: Thumbnail, other: Thumbnail) -> bool:
 
 def is_alike(one: Thumbnail, other: Thumbnail) -> bool:
     """A looser test, which two poor shots of one scene still pass."""
-    return _rough_motion(*_smaller_first(one, other)) is not None
+    pair = _overlay(*_smaller_first(one, other))
+    return pair is not None and pair.fits(2 * MOST_MISFIT)
 
 
 def _smaller_first(one: Thumbnail, other: Thumbnail) -> tuple[Thumbnail, Thumbnail]:
     return (one, other) if one.grey.size <= other.grey.size else (other, one)
 
 
-def _rough_motion(one: Thumbnail, other: Thumbnail) -> Floats | None:
-    """A quick look at half the size, which already tells most parts apart."""
+def _overlay(one: Thumbnail, other: Thumbnail) -> "_Overlay | None":
     shape, (height, width) = one.grey.shape, other.grey.shape
     if one.grey.size < SMALLEST_SIZE**2 or min(shape) < SMALLEST_SIDE:
         return None
     if not math.isclose(shape[1] / shape[0], width / height, rel_tol=0.1):
         return None
-    greys, factor = [one.grey, resize(other.grey, shape)], 1
-    if one.grey.size > ROUGH_SIZE**2:
-        greys, factor = [cv2.pyrDown(grey.astype(np.float32)) for grey in greys], 2
-    pair = _Overlay.of(greys[0], greys[1])
-    return rescaled(pair.motion, factor) if pair and pair.fits(MOST_ROUGH_MISFIT) else None
+    first, second = (resize(t.grey, shape).astype(np.float32) for t in (one, other))
+    if first.size <= ROUGH_SIZE**2:
+        return _Overlay.of(first, second)
+    rough = _Overlay.of(cv2.pyrDown(first), cv2.pyrDown(second))
+    if rough is None or not rough.fits(MOST_ROUGH_MISFIT):
+        return None
+    return _Overlay.of(first, second, rescaled(rough.motion, 2))
 
 
 @dataclass(frozen=True)
@@ -90,8 +89,7 @@ class _Overlay:
     motion: Floats
 
     @classmethod
-    def of(cls, one: Image, other: Image, guess: Floats | None = None) -> "_Overlay | None":
-        first, second = one.astype(np.float32), other.astype(np.float32)
+    def of(cls, first: Floats, second: Floats, guess: Floats | None = None) -> "_Overlay | None":
         motion = find_motion(first, second, guess)
         if motion is None:
             return None
@@ -135,7 +133,7 @@ class _Overlay:
         return cv2.blur(difference**2, (5, 5)), cv2.blur(mean**2, (9, 9))
 
 
-def _misfit(excess: Floats) -> float:
+def _misfit(excess: np.ndarray) -> float:
     """The worst spot or the worst region. A faint difference counts when it is wide."""
     region = (max(round(math.sqrt(excess.size) / 5), 1),) * 2
     return float(max(excess.max(), REGION_WEIGHT * cv2.blur(excess, region).max()))
@@ -148,7 +146,7 @@ def _is_same_colour(one: Thumbnail, other: Thumbnail, motion: Floats) -> bool:
     shape, motion = one.colour.shape, rescaled(motion, 0.5)
     first, second = (resize(c, shape).astype(np.float32) - 128 for c in (one.colour, other.colour))
     inside = overlap(shape, motion, margin=2)
-    allowed = 5 + 0.2 * cv2.dilate(np.abs(first), np.ones((5, 5)))
+    allowed = 8 + 0.25 * cv2.dilate(np.abs(first), np.ones((5, 5)))
     return bool((np.abs(first - warped(second, motion)) <= allowed)[inside].all())
 
 
