@@ -17,7 +17,6 @@ from synth.plumbing.images import encode_png, mask_as_image, read_image
 from synth.plumbing.jobs import spread
 from synth.rendered import SAMPLE_PARTS, render, write_sample_parts
 from synth.source.discovery import discover
-from synth.source.mask_files import read_mask
 from synth.source.photos import Category
 
 from .measuring import Cost, command
@@ -74,9 +73,10 @@ def write_category(category: Category, folder: Path) -> Path:
     for number, photo in enumerate([*category.train, *category.test]):
         split = "train" if number < len(category.train) else "test"
         name = f"{photo.defect_type or 'good'}/{number:05}"
-        write_whole(folder / f"{split}/{name}.png", encode_png(read_image(photo.path)))
+        image = read_image(photo.path)
+        write_whole(folder / f"{split}/{name}.png", encode_png(image))
         if photo.mask:
-            mask = encode_png(mask_as_image(read_mask(photo.mask)))
+            mask = encode_png(mask_as_image(photo.mask.read(image.shape)))
             write_whole(folder / f"ground_truth/{name}_mask.png", mask)
     return folder
 

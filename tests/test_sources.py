@@ -115,7 +115,7 @@ def test_folders_named_in_the_recipe(tmp_path):
     ("names", "message"),
     [
         (["good/0.png", "maybe/0.png"], "images in maybe"),
-        (["0.png", "rejects/0.png"], "images in rejects"),
+        (["0.png", "rejects/0.png"], "loose images.*rejects"),
         (["train/0.png", "test/0.png"], "no label"),
     ],
 )

@@ -191,6 +191,7 @@ class FolderNames(Section):
     test_good: Folders = ()
     defective: Folders = ()
     masks: Folders = ()
+    ignore: Folders = ()
 
 
 class Credit(Section):
@@ -210,6 +211,10 @@ class Settings(Section):
     """Images keep their proportions and get as many pixels as a square of this side."""
     mask: MaskSettings = MaskSettings()
     folders: FolderNames | None = None
+    good_labels: Annotated[
+        tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)
+    ] = ()
+    """Classes in the photos' annotations that are not defects, such as the part's own."""
     include_test: bool = True
     """Whether the real test images go into the dataset."""
     defects_per_image: Annotated[WholeSpan, _within(1, 20)] = (1, 1)

@@ -7,9 +7,13 @@ from pathlib import Path
 from ..plumbing.errors import DefectsmithError, some, suggest
 from ..plumbing.progress import log
 from ..recipe.schema import Recipe
-from .layouts import category_folders, read_category
-from .listing import find_images
-from .photos import Category, MaskIndex, Photo
+from .categories import category_folders
+from .layouts import read_category
+from .listing import list_files
+from .marks import Marks
+from .own_outputs import holds_synthetic_defects
+from .pairing import Pairing, file_of
+from .photos import Category, Photo
 
 DEFAULT_SOURCE = Path("data")
 
@@ -19,10 +23,11 @@ def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) ->
     if not source.is_dir():
         raise DefectsmithError(f"{source} is not a folder. {_where_from(recipe, source)}")
     source = source.resolve()
-    found = category_folders(source, recipe.folders)
-    for name, settings in recipe.categories.items():
-        if settings.folders and (source / name).is_dir():
-            found[name] = source / name
+    if ours := next(filter(holds_synthetic_defects, [source, *source.parents]), None):
+        raise DefectsmithError(
+            f"{ours} holds synthetic defects from defectsmith. Name your photos with --source."
+        )
+    found = _find_categories(recipe, source)
     if not found:
         raise DefectsmithError(f"{source} holds no images. {_where_from(recipe, source)}")
 
@@ -42,9 +47,19 @@ def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) ->
     return [_read(name, found[name], recipe) for name in wanted if name in found]
 
 
+def _find_categories(recipe: Recipe, source: Path) -> dict[str, Path]:
+    """A folder that the recipe lists is a category, whatever its name suggests."""
+    listed = {name: source / name for name in recipe.categories if (source / name).is_dir()}
+    if listed and len(listed) == len(recipe.categories) and source.name not in listed:
+        return listed
+    found = category_folders(source, recipe.folders)
+    own = {name: folder for name, folder in listed.items() if recipe.categories[name].folders}
+    return listed | found | own
+
+
 def _read(name: str, folder: Path, recipe: Recipe) -> Category:
     settings = recipe.settings_for(name)
-    category = read_category(name, folder, settings.folders)
+    category = read_category(name, folder, settings)
     if not category.train:
         raise DefectsmithError(f"{folder} has no good training images. Add some.")
     if not settings.include_test:
@@ -68,13 +83,17 @@ def _with_object_masks(category: Category, folder: Path) -> Category:
     if not folder.is_dir():
         raise DefectsmithError(f"{folder} is not a folder. Check `mask.folder` in the recipe.")
     own = folder / category.name
-    masks = MaskIndex(find_images(own if own.is_dir() else folder)[0])
-    train = [Photo(photo.path, mask=masks.find(photo.path)) for photo in category.train]
-    if missing := [category.origin(photo) for photo in train if not photo.mask]:
+    folder = own if own.is_dir() else folder
+    # Each is compared with the photos as if it lay in the category's own folder.
+    masks = {category.folder / path.relative_to(folder): path for path in list_files(folder)[0]}
+    photos = [photo.path for photo in category.train]
+    paired = Pairing(category.folder, photos, (), ()).pair(list(masks))
+    if missing := [category.origin(photo) for photo in category.train if photo.path not in paired]:
         raise DefectsmithError(
             f"{folder} has no mask for {some(missing)}. Name each mask like its image."
         )
-    return replace(category, train=train)
+    files = {path: tuple(masks[file_of(mark)] for mark in paired[path]) for path in photos}
+    return replace(category, train=[Photo(p, mask=Marks(files[p], ground=None)) for p in photos])
 
 
 def _where_from(recipe: Recipe, source: Path) -> str:

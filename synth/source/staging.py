@@ -17,7 +17,7 @@ from ..plumbing.images import Image, Mask, resize_mask, strips, to_working, work
 from ..plumbing.jobs import Map, batched, spread, threaded
 from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
 from ..plumbing.progress import OnProgress, log, track
-from .mask_files import read_mask
+from .marks import Marks
 from .photos import Category, Photo
 
 PHOTOS_PER_JOB = 16
@@ -67,6 +67,7 @@ class Staged:
     deep_range: ValueRange | None = None  # of a 16-bit photo
     size_to_keep_mask: int | None = None  # set when the mask vanished at the working size
     problem: str | None = None
+    has_blank_mask: bool = False  # a defect that nobody drew has no known place
 
 
 @dataclass(frozen=True)
@@ -203,13 +204,10 @@ def _original_digest(pixels: np.ndarray, opaque: Mask | None) -> str:
     return digest.hexdigest()
 
 
-def _stage_mask(item: Staged, path: Path, size: int) -> Staged:
-    full = read_mask(path)
-    height, width = item.original_shape
-    if not math.isclose(full.shape[1] / full.shape[0], width / height, rel_tol=0.02):
-        raise DefectsmithError(
-            f"{path}: {full.shape[1]}×{full.shape[0]} does not fit its {width}×{height} image"
-        )
+def _stage_mask(item: Staged, marks: Marks, size: int) -> Staged:
+    full = marks.read(item.original_shape)
+    if item.photo.defect_type and not full.any():
+        return replace(item, photo=replace(item.photo, mask=None), has_blank_mask=True)
     mask = resize_mask(full, working_shape(item.original_shape, size))
     item.arrays.keep_mask(mask)
     needed = None
@@ -227,6 +225,8 @@ def _digest(array: np.ndarray) -> str:
 
 
 def _warn_of_vanished_masks(category: StagedCategory) -> None:
+    if blank := [category.source.origin(s.photo) for s in category.test if s.has_blank_mask]:
+        log.warning(f"{category.name}: empty mask for {some(blank)}. Pixel metrics leave them out.")
     if vanished := [item for item in category.test if item.size_to_keep_mask]:
         names = some(category.source.origin(item.photo) for item in vanished)
         size = max(item.size_to_keep_mask or 0 for item in vanished)

@@ -1,0 +1,1 @@
+"""The files that labelling tools write, read as regions on photos."""

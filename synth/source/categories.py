@@ -1,0 +1,94 @@
+"""Telling a folder of categories from the folders of one category."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..plumbing.errors import DefectsmithError, some
+from ..plumbing.files import printable
+from ..plumbing.progress import log
+from ..recipe.schema import FolderNames
+from .annotations.finding import may_hold_labels
+from .labelling import STRAYS
+from .listing import is_image, list_files, loose_files, masks_among, subfolders
+from .visa import split_file_of
+from .vocabulary import meaning
+
+
+def category_folders(source: Path, named: FolderNames | None) -> dict[str, Path]:
+    """The categories in a folder of categories, one category, or a plain folder."""
+
+    def has_layout(folder: Path) -> bool:
+        return (folder / named.good[0]).is_dir() if named else _has_layout(folder)
+
+    if has_layout(source):
+        return {_own_name(source): source}
+    below, loose = subfolders(source), _loose_images(source)
+    laid_out = list(filter(has_layout, below))
+    folders = [folder for folder in below if folder in laid_out or _loose_images(folder)]
+    if len(loose) > STRAYS or (not laid_out and (loose or _are_one_part(source, folders))):
+        return {_own_name(source): source}
+
+    deeper = [folder for folder in below if folder not in folders and list_files(folder)[0]]
+    if len(deeper) == 1 and not folders:
+        return category_folders(deeper[0], named)  # as when an archive unpacks into a folder
+    if deeper and not folders:
+        raise DefectsmithError(
+            f"{source} holds images only in folders inside {some(f.name for f in deeper)}. "
+            "Name one of these with --source."
+        )
+    if left_out := [path.name for path in (*deeper, *loose)]:
+        log.warning(f"in no category, so left out: {some(left_out, 15)}.")
+    return {printable(folder.name): folder for folder in folders}
+
+
+def _has_layout(folder: Path) -> bool:
+    """Whether its subfolders sort the photos of one part, and are not parts themselves."""
+    if split_file_of(folder):
+        return True
+    below = {sub: meaning(sub.name) for sub in subfolders(folder)}
+    telling = [
+        sub
+        for sub, said in below.items()
+        if said.verdict or said.split or said.masks or not said.key
+    ]
+    if not telling:
+        return False
+    # `defect_study/train/` and `face_mask/good/` are categories, whatever their names say.
+    if any(below[sub].is_plain and below[sub].key and list_files(sub)[0] for sub in telling):
+        return True
+    if any(said.key and _is_sorted(sub) for sub, said in below.items()):
+        return False
+    return any(list_files(sub)[0] or below[sub].annotations for sub in telling)
+
+
+def _is_sorted(folder: Path) -> bool:
+    names = (meaning(sub.name) for sub in subfolders(folder))
+    return any(said.is_plain and (said.verdict == "good" or said.split) for said in names)
+
+
+def _are_one_part(source: Path, folders: Sequence[Path]) -> bool:
+    """Whether plain folders are classes `0` and `1`, or batches that share their labels."""
+    if not folders:
+        return False
+    if {folder.name for folder in folders} == {"0", "1"}:
+        return True
+    if any(may_hold_labels(path, ()) for path in loose_files(source)):
+        return True
+    are_numbered = len({re.sub(r"\d+", "0", folder.name) for folder in folders}) == 1
+    return (
+        are_numbered and len(folders) > 1 and bool(masks_among(_loose_images(folders[0]), source))
+    )
+
+
+def _own_name(folder: Path) -> str:
+    """`screw/train/good` is still the screw."""
+    for name in reversed(folder.resolve().parts[1:]):
+        said = meaning(name)
+        if not (said.is_plain and (said.verdict == "good" or said.split == "train")):
+            return printable(name)
+    return "part"
+
+
+def _loose_images(folder: Path) -> list[Path]:
+    return list(filter(is_image, loose_files(folder)))

@@ -1,0 +1,32 @@
+"""Recognising what defectsmith wrote, so that its defects are never taken for users' photos."""
+
+import re
+from pathlib import Path
+
+from ..dataset.schema import is_dataset
+
+_EXPORTED = re.compile(r"\d{7}_.+\.png")
+_UNPACKED_SHARD = re.compile(r"((train|synthetic|test)-\d{7})(\.mask)?\.png")
+
+
+def is_own_folder(folder: Path) -> bool:
+    return is_dataset(folder) or holds_synthetic_defects(folder)
+
+
+def holds_synthetic_defects(folder: Path) -> bool:
+    """Whether this is a COCO or YOLO export, or a dataset's synthetic half."""
+    if folder.name == "synthetic":
+        return is_dataset(folder.parent)
+    # The names give it away: an export that was stopped has its images and nothing else.
+    exported = folder / "images" / "train"
+    if not exported.is_dir():
+        return False
+    names = [path.name for path in exported.glob("[!.]*.png")]
+    return min(names, default="").startswith("0000000_") and all(map(_EXPORTED.fullmatch, names))
+
+
+def is_own_picture(path: Path) -> bool:
+    """Whether this is a preview, a heat map or a member of a WebDataset export."""
+    if member := _UNPACKED_SHARD.fullmatch(path.name):
+        return member[2] == "synthetic" or path.with_name(f"{member[1]}.cls").exists()
+    return path.name.endswith((".preview.png", ".heat.jpg"))

@@ -1,0 +1,131 @@
+"""What the name of a folder, a file or a class says about the photos that it stands for."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from ..plumbing.files import printable
+
+Verdict = Literal["good", "bad", "unsure"]
+Split = Literal["train", "val", "test"]
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+GOOD = _set(
+    "good ok okay normal normals pass passed accept accepted acceptable flawless faultless intact "
+    "healthy conforming compliant nominal golden gut gutteile bon bueno conforme "
+    "良品 正常 合格 合格品 양품 정상"
+)
+BAD = _set(
+    "bad ko ng nok nio fail fails failed failure failures def defect defects defected defective "
+    "defectives abnormal anomaly anomalies anomalous reject rejects rejected scrap scrapped fault "
+    "faults faulty flaw flaws flawed damage damaged schlecht ausschuss defekt fehler mauvais "
+    "defaut défaut malo defecto 不良 不良品 异常 異常 缺陷 不合格 不合格品 瑕疵 불량"
+)
+KINDS = _set(
+    "scratch scratches scratched crack cracks cracked dent dents dented stain stains stained rust "
+    "rusty broken bent burr burrs chipped contamination contaminated corrosion corroded deformed "
+    "blowhole pitting pitted porosity inclusion crazing torn missing misplaced dirty kratzer"
+)
+MASKS = _set("mask masks gt groundtruth")
+ANNOTATIONS = _set("label labels annotation annotations ann anno seg segmentation segmentations")
+# These are labels only when they are the whole name: `io_board` is a part.
+_ALONE: dict[str, Verdict] = {
+    **dict.fromkeys(_set("io free clean perfect"), "good"),
+    **dict.fromkeys(_set("hole holes error errors nc"), "bad"),
+    **dict.fromkeys(_set("positive negative pos neg yes no true"), "unsure"),
+}
+_DOUBTS = _set(
+    "maybe almost unsure uncertain borderline false suspect unknown unlabeled unlabelled unsorted "
+    "review rework"
+)
+_NEGATIONS = _set("no not non un without zero n nicht kein ohne sans sin")
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(_set("train training"), "train"),
+    **dict.fromkeys(_set("val valid validation"), "val"),
+    **dict.fromkeys(_set("test testing"), "test"),
+}
+_FILLER = _set(
+    "image images img imgs jpeg photo photos picture pictures pics data set sample samples "
+    "parts public instances coco"
+)
+_WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
+_SPELLINGS = {
+    r"ground[\W_]*truths?": "gt",
+    r"(?<![a-z])n\.?i\.?o\.?(?![a-z])": "nio",
+    r"(?<![a-z])i\.?o\.?(?![a-z])": "io",
+    r"(?<![a-z])nok(?![a-z])": "nok",
+}
+_HASH = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    verdict: Verdict | None
+    split: Split | None
+    masks: bool
+    annotations: bool
+    is_plain: bool  # it says nothing else, as `OK_images` does and `ok_front` does not
+    key: str  # the same for `train_images` and `train_masks`; empty for `images`
+
+    @property
+    def is_filler(self) -> bool:
+        """Whether it only says "photos", as `images` and `Data` do."""
+        return not (self.key or self.masks or self.annotations)
+
+
+@lru_cache(maxsize=4096)
+def meaning(name: str) -> Meaning:
+    found = words(name)
+    kept = [word for word in found if word not in _FILLER | MASKS | ANNOTATIONS]
+    telling = [word for word in kept if not word.isdecimal()]
+    verdict = _ALONE.get("".join(telling)) or _verdict(found)
+    known = GOOD | BAD | KINDS | _NEGATIONS
+    return Meaning(
+        verdict,
+        next((_SPLITS[word] for word in found if word in _SPLITS), None),
+        not MASKS.isdisjoint(found),
+        not ANNOTATIONS.isdisjoint(found),
+        all(word in _SPLITS or (verdict and (word in known or word in _ALONE)) for word in telling),
+        " ".join(_SPLITS.get(word, word) for word in kept) if found else name,
+    )
+
+
+def file_verdict(stem: str) -> Verdict | None:
+    """What `NG_017` or `cast_ok_3` says. Hashes spell "bad" and "def" by chance."""
+    return _verdict(words(_HASH.sub("", stem)))
+
+
+def words(name: str) -> list[str]:
+    """`NotOK_2` and `notok 2` are both "not", "ok" and "2"."""
+    name = printable(name)
+    for pattern, spelling in _SPELLINGS.items():
+        name = re.sub(pattern, f" {spelling} ", name, flags=re.IGNORECASE)
+    return [part for word in _WORD.findall(name) for part in _unglued(word.casefold())]
+
+
+@lru_cache(maxsize=4096)
+def _unglued(word: str) -> tuple[str, ...]:
+    labels = GOOD | BAD | KINDS
+    if word not in labels:
+        for start, end in ((word[:cut], word[cut:]) for cut in range(2, len(word) - 1)):
+            if (start in _NEGATIONS and end in labels) or (
+                start in labels and (end in _FILLER or end in ("free", "frei"))
+            ):
+                return start, end
+    return (word,)
+
+
+def _verdict(found: list[str]) -> Verdict | None:
+    said: set[Verdict] = set()
+    for before, word, after in zip(["", *found], found, [*found[1:], ""], strict=False):
+        if word in GOOD or word in BAD or word in KINDS:
+            is_negated = before in _NEGATIONS or after in ("free", "frei")
+            said.add("good" if (word in GOOD) != is_negated else "bad")
+    if said == {"bad"}:
+        return "bad"
+    return "unsure" if len(said) > 1 or not _DOUBTS.isdisjoint(found) else next(iter(said), None)

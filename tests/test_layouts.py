@@ -1,0 +1,268 @@
+"""Which photos count as good, whatever the folders and files are called."""
+
+import logging
+import shutil
+import tarfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from synth import DefectsmithError, export, load_recipe
+from synth.source.discovery import discover
+from synth.source.listing import find_images
+from synth.source.vocabulary import BAD, GOOD, file_verdict, meaning
+
+from .helpers import photo, quick_generate, save, write_recipe
+
+PHOTO = photo()
+BLANK = np.zeros((64, 64), np.uint8)
+SPOT = np.pad(np.full((12, 12), 255, np.uint8), (20, 32))
+
+
+def lay_out(folder, *names, masks=(), blanks=()):
+    for listed, pixels in ((names, PHOTO), (masks, SPOT), (blanks, BLANK)):
+        for name in listed:
+            save(folder / name, pixels)
+    return folder
+
+
+def find(source, extra=""):
+    return discover(load_recipe(write_recipe(source.parent / "recipe", extra)), source)
+
+
+def roles(source, extra=""):
+    """Each photo of the one category: "train", "test", or its defect and the area of its mask."""
+    (category,) = find(source, extra)
+    found = {category.origin(p): "train" for p in category.train}
+    for p in category.test:
+        area = p.mask and int(p.mask.read((64, 64)).sum())
+        found[category.origin(p)] = (p.defect_type, area) if p.defect_type else "test"
+    return found
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ("ok_front", "def_front"),
+        ("OK_images", "not_ok"),
+        ("OK1", "NG_1"),
+        ("no defect", "with defect"),
+        ("NODefect_images", "Defect_images"),
+        ("non-defective", "NotGood"),
+        ("defect_free", "scratches"),
+        ("undamaged", "rejects"),
+        ("i.O.", "n.i.O."),
+        ("iO", "nOK"),
+        ("goodparts", "badparts"),
+        ("良品", "不良品"),
+    ],
+)
+def test_label_folders_are_not_categories(good, bad, tmp_path):
+    part = lay_out(tmp_path / "nut", f"{good}/0.png", f"{bad}/0.png")
+    assert roles(part) == {f"{good}/0.png": "train", f"{bad}/0.png": (bad, None)}
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(sorted(word for word in GOOD | BAD if word.isascii())),
+    st.sampled_from(["", "not", "no", "non"]),
+    st.sampled_from(["", "2", "images", "front"]),
+    st.sampled_from("_- ."),
+    st.sampled_from([str.lower, str.upper, str.title]),
+)
+def test_spelling_does_not_change_a_verdict(word, negation, rest, separator, case):
+    name = case(separator.join(filter(None, [negation, word, rest])))
+    assert meaning(name).verdict == ("good" if (word in GOOD) != bool(negation) else "bad")
+
+
+@pytest.mark.parametrize(
+    "stem", ["ring_1", "badge", "a_jpg.rf.9bad3def04c1a7e2", "0a1b2c3d-bad3-4def-8000-0123456789ab"]
+)
+def test_chance_letters_say_nothing(stem):
+    assert file_verdict(stem) is None
+
+
+@pytest.mark.parametrize(
+    ("names", "message", "way_out"),
+    [
+        (["good/0.png", "good/bad/0.png"], "good/bad", "{good: good, defective: good/bad}"),
+        (["good/0.png", "maybe_ok/0.png"], "maybe_ok", "{good: good, ignore: maybe_ok}"),
+        (["Negative/0.png", "Positive/0.png"], "Positive", "{good: Negative, defective: Positive}"),
+        (["0/0.png", "1/0.png"], "0, 1", "{good: 0, defective: 1}"),
+        (["0.png", "spare/0.png"], "spare", "{good: ., ignore: spare}"),
+        (["train/ok/0.png", "train/odd/0.png"], "odd", "{good: train/ok, defective: train/odd}"),
+        (["bad/ok/0.png", "bad/0.png"], "bad/ok", "{good: bad/ok, defective: bad}"),
+    ],
+)
+def test_unclear_folders_are_refused_and_the_way_out_works(names, message, way_out, tmp_path):
+    part = lay_out(tmp_path / "nut", *names)
+    with pytest.raises(DefectsmithError, match=f"{message}.*folders"):
+        find(part)
+    trained = [name for name, role in roles(part, f"folders: {way_out}").items() if role == "train"]
+    assert trained == names[:1]
+
+
+def test_loose_photos_beside_sorted_ones(tmp_path, caplog):
+    part = lay_out(tmp_path / "nut", "overview.png", "good/0.png")
+    assert roles(part) == {"good/0.png": "train"}
+    assert "overview.png" in caplog.text
+    lay_out(part, "1.png", "2.png")
+    with pytest.raises(DefectsmithError, match=r"loose images.*good"):
+        find(part)
+
+
+def test_parts_whose_names_sound_like_labels(tmp_path):
+    lay_out(tmp_path / "a", "defect_study/good/0.png", "face_mask/train/good/0.png", "nut/0.png")
+    assert [c.name for c in find(tmp_path / "a")] == ["defect_study", "face_mask", "nut"]
+    plain = lay_out(tmp_path / "b", "pass_filter/0.png", "nut/0.png")
+    with pytest.raises(DefectsmithError, match="categories"):
+        find(plain)
+    assert len(find(plain, "categories: [pass_filter, nut]")) == 2
+
+
+def test_file_names_that_say_defective(tmp_path):
+    part = lay_out(tmp_path / "nut", "a.png", "b_OK.png", "NG017.png")
+    assert roles(part) == {"a.png": "train", "b_OK.png": "train", "NG017.png": ("defect", None)}
+    sorted_part = lay_out(tmp_path / "bolt", "good/a.png", "good/bad_1.png")
+    with pytest.raises(DefectsmithError, match=r"good/bad_1\.png"):
+        find(sorted_part)
+    assert len(roles(sorted_part, "folders: {good: good}")) == 2
+
+
+@pytest.mark.parametrize("source", ["bad", "test/pit", "images"])
+def test_a_source_inside_a_labelled_set_is_refused(source, tmp_path):
+    names = ["bad/0.png", "test/pit/0.png", "test/good/0.png", "images/0.png"]
+    with pytest.raises(DefectsmithError, match="--source"):
+        find(lay_out(tmp_path / "nut", *names, masks=["masks/0.png"]) / source)
+
+
+def test_class_folders_in_every_split(tmp_path):
+    names = [f"{split}/{label}/0.png" for split in ("train", "valid") for label in ("ok", "crack")]
+    assert list(roles(lay_out(tmp_path / "nut", *names)).items()) == [
+        ("train/ok/0.png", "train"),
+        ("valid/ok/0.png", "test"),
+        ("train/crack/0.png", ("crack", None)),
+        ("valid/crack/0.png", ("crack", None)),
+    ]
+
+
+def test_mvtec_ad_2(tmp_path, caplog):
+    names = ["train/good", "validation/good", "test_public/good", "test_public/bad", "test_private"]
+    masks = ["test_public/ground_truth/bad/0_mask.png"]
+    part = lay_out(tmp_path / "can", *(f"{name}/0.png" for name in names), masks=masks)
+    assert list(roles(part).values()) == ["train", "train", "test", ("bad", 144)]
+    assert "test_private" in caplog.text
+
+
+def test_mvtec_loco_joins_each_photos_masks(tmp_path):
+    names = ["train/good/000.png", "test/logical/000.png", "test/logical/001.png"]
+    masks = [f"ground_truth/logical/{n}/000.png" for n in ("000", "001")]
+    part = lay_out(tmp_path / "box", *names, masks=masks)
+    save(part / "ground_truth/logical/000/001.png", np.roll(SPOT, 16, 1))
+    assert list(roles(part).values()) == ["train", ("logical", 288), ("logical", 144)]
+
+
+@pytest.mark.parametrize(
+    ("photos", "masks"),
+    [
+        (
+            ["kos01/Part0.jpg", "kos02/Part0.jpg"],
+            ["kos01/Part0_label.bmp", "kos02/Part0_label.bmp"],
+        ),
+        (["train/1.png", "train/2 (copy).png"], ["train/1_GT.png", "train/2_GT (copy).png"]),
+        (["images/1.png", "images/2.png"], ["labels/1.png", "labels/2.png"]),
+        (["1.png", "2.png"], ["mask_1.png", "mask_2.png"]),
+        (["1.jpg", "2.jpg"], ["1.png", "2.png"]),
+    ],
+)
+def test_masks_say_which_unsorted_photos_are_defective(photos, masks, tmp_path):
+    part = lay_out(tmp_path / "nut", *photos, blanks=masks[:1], masks=masks[1:])
+    assert roles(part) == {photos[0]: "train", photos[1]: ("defect", 144)}
+
+
+def test_visa_without_its_split_file(tmp_path):
+    names = ["candle/Data/Images/Normal/0.JPG", "candle/Data/Images/Anomaly/0.JPG"]
+    source = lay_out(tmp_path / "visa", *names, masks=["candle/Data/Masks/Anomaly/0.png"])
+    assert list(roles(source).values()) == ["train", ("Anomaly", 144)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Export;;\n\nObject; Split ;LABEL;image;mask\n;;;;\nnut;Train;Normal ;nut\\Data\\0.png\n",
+        'image\tmask\tobject\tsplit\tlabel\r"nut/Data/0.png"\t\tnut\ttrain\tnormal\r',
+    ],
+)
+def test_visas_split_file_as_a_spreadsheet_saves_it(text, tmp_path):
+    source = lay_out(tmp_path / "visa", "nut/Data/0.png")
+    (source / "split_csv").mkdir()
+    (source / "split_csv/1cls.csv").write_text(text)
+    assert roles(source) == {"Data/0.png": "train"}
+    (source / "split_csv/1cls.csv").write_text(text.replace("0.png", "../../../0.png"))
+    with pytest.raises(DefectsmithError, match=r"line \d.*outside"):
+        find(source)
+
+
+def test_masks_that_match_no_photo(tmp_path, caplog):
+    part = lay_out(tmp_path / "nut", "good/a.png", "bad/b.png", masks=["masks/task-1.png"])
+    with pytest.raises(DefectsmithError, match=r"no photo matches masks/task-1\.png"):
+        find(part)
+    lay_out(part, masks=["bad/b_mask1.png"])
+    assert roles(part)["bad/b.png"] == ("bad", 144)
+    assert "task-1.png" in caplog.text
+
+
+def test_a_marked_defect_among_the_good_photos_is_refused(tmp_path):
+    part = lay_out(tmp_path / "nut", "good/0.png", "good/1.png", masks=["good/1_mask.png"])
+    with pytest.raises(DefectsmithError, match="filed as good"):
+        find(part)
+    lay_out(part, masks=["good/0_mask.png"])  # now they outline the part
+    assert list(roles(part)) == ["good/0.png", "good/1.png"]
+
+
+def test_empty_masks_of_defective_photos(tmp_path, caplog):
+    part = lay_out(tmp_path / "nut", blanks=["masks/1.png"])
+    for seed, name in enumerate(["good/0.png", "bad/1.png", "bad/2.png"]):
+        save(part / name, photo(seed))
+    with pytest.raises(DefectsmithError, match=r"all empty.*1\.png"):
+        find(part)
+    rows = quick_generate(lay_out(part, masks=["masks/2.png"]), tmp_path).select("nut", "test")
+    assert [bool(row.mask_file_name) for row in rows] == [False, True]
+    assert "empty mask for bad/1.png" in caplog.text
+
+
+def test_a_folder_in_no_category_is_named(tmp_path, caplog):
+    source = lay_out(tmp_path / "in", "nut/good/0.png", "archive/2024/may/0.png")
+    assert [category.name for category in find(source)] == ["nut"]
+    assert "archive" in caplog.text
+
+
+def test_our_own_outputs_are_never_photos(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    part = lay_out(tmp_path / "nut", "good/0.png")
+    dataset = quick_generate(part, part / "good/run").root
+    for name in ("coco", "yolo", "webdataset"):
+        export(dataset, name, part / "good" / name)
+    shutil.copytree(part / "good/yolo/images", part / "stopped/images")
+    for shard in (part / "good/webdataset").glob("*.tar"):
+        with tarfile.open(shard) as archive:
+            archive.extractall(part / "good", filter="data")
+    lay_out(part, "good/nut.preview.png", "good/heat_maps/0.png.heat.jpg")
+    assert roles(part) == {"good/0.png": "train"}
+    assert find_images(part)[0] == [part / "good/0.png"]
+    for inside in (part / "good/yolo", part / "stopped/images/train", dataset / "synthetic/nut"):
+        with pytest.raises(DefectsmithError, match="synthetic defects"):
+            discover(load_recipe("general"), inside)
+
+
+def test_prediction_lists_every_photo_and_no_mask(tmp_path):
+    photos = ["a.jpg", "a_label.jpg", "b.jpg", "b.png", "face_mask.png", "masks/c.png"]
+    masks = ["a.png", "b_GT.bmp", "ground_truth/dent/0.png", "lost_mask.jpg"]
+    folder = lay_out(tmp_path / "new", *photos, masks=masks)
+    save(folder / "silhouette.png", SPOT)
+    save(folder / "cut_out_label.png", PHOTO * (np.roll(SPOT, 8, 0)[..., None] > 0))
+    found, skipped = find_images(folder)
+    assert set(found) == {folder / n for n in (*photos, "silhouette.png", "cut_out_label.png")}
+    assert set(skipped) == {folder / name for name in masks}
