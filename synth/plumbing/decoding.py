@@ -45,8 +45,8 @@ def read_photo(path: Path) -> Decoded:
     """As `decode`, but black where it is transparent. Datasets and predictions both use this."""
     photo = decode(path)
     if (opaque := photo.opaque()) is not None:
-        pixels = np.atleast_3d(photo.pixels)
-        pixels *= opaque[..., None]
+        for channel in np.atleast_3d(photo.pixels).transpose(2, 0, 1):
+            channel *= opaque
     return photo
 
 
@@ -92,10 +92,10 @@ def _read_with_header(content: bytes, format: str) -> tuple[NDArray, int]:
         if getattr(header, "is_animated", False):
             raise several_images(format)
         orientation = _orientation(header, content)
-    if format == "JPEG":
-        return read_jpeg(content, header, header_size), orientation
-    has_alpha = header.has_transparency_data
+    is_grey, has_alpha = header.mode == "L", header.has_transparency_data
     header.close()
+    if format == "JPEG" and (pixels := read_jpeg(content, header_size, is_grey)) is not None:
+        return pixels, orientation
     if format == "PNG":
         from imagecodecs import png_decode
 

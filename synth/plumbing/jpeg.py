@@ -2,10 +2,8 @@
 
 import re
 
-import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL.ImageFile import ImageFile
 
 MOST_SPARE_BYTES = 4  # that webcams leave after their pixel data
 
@@ -17,16 +15,16 @@ _STANDARD_CODES = bytes([0, 2, 1, 3, 3, 2, 4, 3, 5, 5, 4, 4, 0, 0, 1, 125])
 _END = b"\xff\xd9"
 
 
-def read_jpeg(content: bytes, header: ImageFile, header_size: int) -> NDArray:
+def read_jpeg(content: bytes, header_size: int, is_grey: bool) -> NDArray | None:
+    """None for a whole file that is too odd for the strict decoder. Damage raises ValueError."""
     if _has_zeroed_stretch(content, header_size):
         raise ValueError("a stretch of it is zeroed")
-    is_grey = header.mode == "L"
     try:
         return simplejpeg.decode_jpeg(content, "GRAY" if is_grey else "RGB", strict=True)
     except ValueError as complaint:
-        if not _is_harmless(str(complaint), content):
-            raise
-    return np.array(header if is_grey else header.convert("RGB"))
+        if _is_harmless(str(complaint), content):
+            return None
+        raise
 
 
 def _is_harmless(complaint: str, content: bytes) -> bool:
