@@ -14,9 +14,10 @@ from ..plumbing.images import Image
 from ..plumbing.jobs import Map
 from ..plumbing.progress import OnProgress
 from ..recipe.schema import Settings
+from ..source.arrays import Arrays
 from ..source.listing import find_images
 from ..source.photos import Category, Photo
-from ..source.staging import Arrays, StagedCategory, stage
+from ..source.staging import StagedCategory, stage
 from .contents import Supplies
 from .effects import check_effect
 from .part import Part

@@ -14,7 +14,8 @@ from ..plumbing.jobs import Map, batched, spread
 from ..plumbing.morphology import boxes, closed, disk
 from ..plumbing.progress import OnProgress, log, track
 from ..recipe.schema import MaskSettings
-from ..source.staging import PHOTOS_PER_JOB, Arrays, StagedCategory
+from ..source.arrays import Arrays
+from ..source.staging import PHOTOS_PER_JOB, StagedCategory
 from .automatic import Segmenter
 
 GLANCE_IMAGES = 32  # a preview reads only these, so the evidence is taken from among them

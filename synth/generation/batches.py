@@ -13,7 +13,7 @@ from ..defects.sampler import Sampler
 from ..plumbing.files import folder_name
 from ..plumbing.images import encode_png, mask_as_image
 from ..plumbing.jobs import batched
-from ..source.staging import Arrays
+from ..source.arrays import Arrays
 from .names import sample_files
 from .png import VariantEncoder
 

@@ -13,47 +13,16 @@ import numpy as np
 
 from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
-from ..plumbing.images import Image, Mask, resize_mask, strips, to_working, working_shape
+from ..plumbing.images import Mask, resize_mask, strips, to_working, working_shape
 from ..plumbing.jobs import Map, batched, spread, threaded
 from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
 from ..plumbing.progress import OnProgress, log, track
+from .arrays import Arrays
 from .marks import Marks
 from .photos import Category, Photo
 
 PHOTOS_PER_JOB = 16
 COMPARED_PHOTOS = 8  # of 8 bits, that a category's 16-bit photos must agree with
-
-
-@dataclass(frozen=True)
-class Arrays:
-    """A photo and its mask at the working size, kept raw so that any worker loads them quickly."""
-
-    stem: str
-
-    def image(self) -> Image:
-        return self._load("image")
-
-    def mask(self) -> Mask:
-        return self._load("mask")
-
-    def opaque(self) -> Mask | None:
-        """What a cut-out keeps, or None for any other photo."""
-        return self._load("opaque") if Path(f"{self.stem}.opaque.npy").exists() else None
-
-    def keep_opaque(self, opaque: Mask) -> None:
-        self._keep("opaque", opaque)
-
-    def keep_image(self, image: Image) -> None:
-        self._keep("image", image)
-
-    def keep_mask(self, mask: Mask) -> None:
-        self._keep("mask", mask)
-
-    def _load(self, name: str) -> np.ndarray:
-        return np.load(f"{self.stem}.{name}.npy")
-
-    def _keep(self, name: str, array: np.ndarray) -> None:
-        np.save(f"{self.stem}.{name}.npy", np.ascontiguousarray(array))
 
 
 @dataclass(frozen=True)
