@@ -76,6 +76,7 @@ def write(folder, files):
                 "data.yaml": "names: {0: pit}",
             },
         ),
+        ("shots/", {"json/b.json": labelme()}),
         ("JPEGImages/", {"Annotations/b.xml": voc()}),
     ],
 )
@@ -128,6 +129,8 @@ def test_a_class_that_is_the_part_itself(tmp_path):
         ("b.json", labelme()[:-9]),
         ("b.json", labelme("cuboid")),
         ("b.txt", "20 20 32 32 1"),
+        ("b.txt", "0,0.5,0.5,0.1,0.1"),
+        ("labels.xlsx", "PK"),
         ("b.xml", voc()[:-9]),
         ("c.json", labelme()),
         ("coco.json", coco(bbox=[1, 2])),
@@ -143,6 +146,7 @@ def test_a_cameras_notes_are_not_labels(tmp_path):
         "a.json": '{"exposure": 20}',
         "b.txt": "gain 3",
         "log.csv": "file,time\na.png,10:00\n",
+        "verdicts/predictions.csv": "file,score,threshold,verdict\na.png,1,2,good\n",
         "notes.txt": "No defects here.",
     }
     assert len(roles(write(lay_out(tmp_path / "nut", "a.png", "b.png"), files))) == 2

@@ -78,7 +78,14 @@ def test_spelling_does_not_change_a_verdict(word, negation, rest, separator, cas
 
 
 @pytest.mark.parametrize(
-    "stem", ["ring_1", "badge", "a_jpg.rf.9bad3def04c1a7e2", "0a1b2c3d-bad3-4def-8000-0123456789ab"]
+    "stem",
+    [
+        "ring_1",
+        "pos_3",
+        "badge",
+        "a_jpg.rf.9bad3def04c1a7e2",
+        "0a1b2c3d-bad3-4def-8000-0123456789ab",
+    ],
 )
 def test_chance_letters_say_nothing(stem):
     assert file_verdict(stem) is None
@@ -131,9 +138,9 @@ def test_file_names_that_say_defective(tmp_path):
     assert len(roles(sorted_part, "folders: {good: good}")) == 2
 
 
-@pytest.mark.parametrize("source", ["bad", "test/pit", "images"])
+@pytest.mark.parametrize("source", ["def_front", "test/pit", "images"])
 def test_a_source_inside_a_labelled_set_is_refused(source, tmp_path):
-    names = ["bad/0.png", "test/pit/0.png", "test/good/0.png", "images/0.png"]
+    names = ["def_front/0.png", "test/pit/0.png", "test/good/0.png", "images/0.png"]
     with pytest.raises(DefectsmithError, match="--source"):
         find(lay_out(tmp_path / "nut", *names, masks=["masks/0.png"]) / source)
 
@@ -174,6 +181,7 @@ def test_mvtec_loco_joins_each_photos_masks(tmp_path):
         (["train/1.png", "train/2 (copy).png"], ["train/1_GT.png", "train/2_GT (copy).png"]),
         (["images/1.png", "images/2.png"], ["labels/1.png", "labels/2.png"]),
         (["1.png", "2.png"], ["mask_1.png", "mask_2.png"]),
+        (["1.png", "2.png"], ["1-truth.png", "2_pit_mask.png"]),
         (["1.jpg", "2.jpg"], ["1.png", "2.png"]),
     ],
 )
@@ -212,6 +220,26 @@ def test_masks_that_match_no_photo(tmp_path, caplog):
     lay_out(part, masks=["bad/b_mask1.png"])
     assert roles(part)["bad/b.png"] == ("bad", 144)
     assert "task-1.png" in caplog.text
+
+
+def test_masks_of_good_test_photos_and_outside_the_category(tmp_path):
+    names = ["train/good/0.png", "test/good/0.png", "test/pit/0.png"]
+    part = lay_out(tmp_path / "nut", *names, masks=["gt/pit/0.png"], blanks=["gt/good/0.png"])
+    assert list(roles(part).values()) == ["train", "test", ("pit", 144)]
+    (part / "gt").rename(tmp_path / "drawn")
+    named = "folders: {good: train, test_good: test/good, defective: test/pit, masks: ../drawn}"
+    assert list(roles(part, named).values()) == ["train", "test", ("pit", 144)]
+
+
+def test_a_folder_of_masks_is_not_a_category(tmp_path):
+    with pytest.raises(DefectsmithError, match="drawn"):
+        find(lay_out(tmp_path / "in", "nut/0.png", masks=["drawn/0.png"]))
+
+
+def test_object_masks_beside_their_photos(tmp_path):
+    part = lay_out(tmp_path / "nut", "0.png", masks=["0_mask.png"])
+    (category,) = find(part, "mask: {method: folder, folder: ../nut}")
+    assert [(p.path.name, p.mask.source.name) for p in category.train] == [("0.png", "0_mask.png")]
 
 
 def test_a_marked_defect_among_the_good_photos_is_refused(tmp_path):

@@ -10,7 +10,8 @@ from ..plumbing.progress import log
 from ..recipe.schema import FolderNames
 from .annotations.finding import may_hold_labels
 from .labelling import STRAYS
-from .listing import is_image, list_files, loose_files, masks_among, subfolders
+from .listing import holds_images, is_image, loose_files, masks_among, subfolders
+from .mask_files import is_drawn
 from .visa import split_file_of
 from .vocabulary import meaning
 
@@ -29,7 +30,7 @@ def category_folders(source: Path, named: FolderNames | None) -> dict[str, Path]
     if len(loose) > STRAYS or (not laid_out and (loose or _are_one_part(source, folders))):
         return {_own_name(source): source}
 
-    deeper = [folder for folder in below if folder not in folders and list_files(folder)[0]]
+    deeper = [folder for folder in below if folder not in folders and holds_images(folder)]
     if len(deeper) == 1 and not folders:
         return category_folders(deeper[0], named)  # as when an archive unpacks into a folder
     if deeper and not folders:
@@ -55,11 +56,11 @@ def _has_layout(folder: Path) -> bool:
     if not telling:
         return False
     # `defect_study/train/` and `face_mask/good/` are categories, whatever their names say.
-    if any(below[sub].is_plain and below[sub].key and list_files(sub)[0] for sub in telling):
+    if any(below[sub].is_plain and below[sub].key and holds_images(sub) for sub in telling):
         return True
     if any(said.key and _is_sorted(sub) for sub, said in below.items()):
         return False
-    return any(list_files(sub)[0] or below[sub].annotations for sub in telling)
+    return any(holds_images(sub) or below[sub].annotations for sub in telling)
 
 
 def _is_sorted(folder: Path) -> bool:
@@ -68,17 +69,21 @@ def _is_sorted(folder: Path) -> bool:
 
 
 def _are_one_part(source: Path, folders: Sequence[Path]) -> bool:
-    """Whether plain folders are classes `0` and `1`, or batches that share their labels."""
+    """Whether plain folders are classes `0` and `1`, or share their masks or labels."""
     if not folders:
         return False
     if {folder.name for folder in folders} == {"0", "1"}:
         return True
-    if any(may_hold_labels(path, ()) for path in loose_files(source)):
+    photos = [_loose_images(folder) for folder in folders]
+    stems = {path.stem for paths in photos for path in paths}
+    rest = [source, *(folder for folder in subfolders(source) if folder not in folders)]
+    if any(may_hold_labels(path, stems) for folder in rest for path in loose_files(folder)):
         return True
+    firsts = [paths[0] for paths in photos if paths]
+    if len(stems) < sum(map(len, photos)) and len(set(map(is_drawn, firsts))) > 1:
+        return True  # one folder holds the masks of another
     are_numbered = len({re.sub(r"\d+", "0", folder.name) for folder in folders}) == 1
-    return (
-        are_numbered and len(folders) > 1 and bool(masks_among(_loose_images(folders[0]), source))
-    )
+    return are_numbered and len(folders) > 1 and bool(masks_among(photos[0], source))
 
 
 def _own_name(folder: Path) -> str:

@@ -30,8 +30,7 @@ def read_contents(folder: Path, settings: Settings) -> Contents:
     places = Places(folder, settings.folders)
     images, others = _list(folder, places.declared)
     if settings.mask.folder:
-        object_masks = settings.mask.folder.resolve()
-        images = [path for path in images if not path.is_relative_to(object_masks)]
+        images = _without_object_masks(images, settings.mask.folder.resolve(), folder, places)
     masks = {path for path in images if places.of(path.parent).role == "masks"}
     masks |= masks_among([path for path in images if path not in masks], folder)
     photos = {path: places.of(path.parent) for path in images if path not in masks}
@@ -43,12 +42,7 @@ def read_contents(folder: Path, settings: Settings) -> Contents:
     annotations = find_annotations(list(filter(is_wanted, others)), list(photos))
     annotations = [_defects_only(item, settings.good_labels) for item in annotations]
     mask_files = [path for path in images if path in masks and is_wanted(path)]
-    pairing = Pairing(
-        folder,
-        list(photos),
-        {path for path, place in photos.items() if place.defect_type},
-        {path for path, place in photos.items() if place.role == "good"},
-    )
+    pairing = Pairing(folder, photos if annotations or mask_files else {})
     annotated, masked = pairing.pair(annotations), pairing.pair(mask_files)
     taken = {id(mark) for marks in (*annotated.values(), *masked.values()) for mark in marks}
     drawn: list[Mark] = [*mask_files, *(item for item in annotations if item.regions)]
@@ -65,6 +59,8 @@ def read_contents(folder: Path, settings: Settings) -> Contents:
 def _list(folder: Path, declared: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The recipe may name folders that a walk does not reach, such as `../masks`."""
     images, others = list_files(folder)
+    if not declared:
+        return images, others
     reached = {parent for path in {path.parent for path in images} for parent in path.parents}
     reached |= {folder, *(path.parent for path in images)}
     for place in declared:
@@ -72,6 +68,17 @@ def _list(folder: Path, declared: Sequence[Path]) -> tuple[list[Path], list[Path
             more_images, more_others = list_files(place)
             images, others = images + more_images, others + more_others
     return list(dict.fromkeys(images)), list(dict.fromkeys(others))
+
+
+def _without_object_masks(
+    images: Sequence[Path], masks_folder: Path, folder: Path, places: Places
+) -> list[Path]:
+    inside = [path for path in images if path.is_relative_to(masks_folder)]
+    is_shared = inside and (
+        folder.is_relative_to(masks_folder) or places.of(masks_folder).role == "good"
+    )
+    masks = masks_among(inside, folder) if is_shared else set(inside)
+    return [path for path in images if path not in masks]
 
 
 def _defects_only(annotation: Annotation, good_labels: Collection[str]) -> Annotation:

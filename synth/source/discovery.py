@@ -14,6 +14,7 @@ from .marks import Marks
 from .own_outputs import holds_synthetic_defects
 from .pairing import Pairing, file_of
 from .photos import Category, Photo
+from .places import Place
 
 DEFAULT_SOURCE = Path("data")
 
@@ -83,11 +84,12 @@ def _with_object_masks(category: Category, folder: Path) -> Category:
     if not folder.is_dir():
         raise DefectsmithError(f"{folder} is not a folder. Check `mask.folder` in the recipe.")
     own = folder / category.name
-    folder = own if own.is_dir() else folder
-    # Each is compared with the photos as if it lay in the category's own folder.
-    masks = {category.folder / path.relative_to(folder): path for path in list_files(folder)[0]}
+    folder = (own if own.is_dir() else folder).resolve()
     photos = [photo.path for photo in category.train]
-    paired = Pairing(category.folder, photos, (), ()).pair(list(masks))
+    images = sorted(set(list_files(folder)[0]).difference(photos))
+    # Each is compared with the photos as if it lay in the category's own folder.
+    masks = {category.folder / path.relative_to(folder): path for path in images}
+    paired = Pairing(category.folder, dict.fromkeys(photos, Place())).pair(list(masks))
     if missing := [category.origin(photo) for photo in category.train if photo.path not in paired]:
         raise DefectsmithError(
             f"{folder} has no mask for {some(missing)}. Name each mask like its image."

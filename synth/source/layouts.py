@@ -54,5 +54,5 @@ def _name_left_out(name: str, folder: Path, images: Sequence[Path]) -> None:
     # A loose picture goes by its own name, and the others by their folder's.
     counts = Counter(path if path.parent == folder else path.parent for path in images)
     for place, count in counts.items():
-        how_many = f" ({count} images)" if place.is_dir() else ""
+        how_many = f" ({count} images)" if count > 1 else ""
         log.warning(f"{name}: {relative([place], folder)}{how_many} has no label and is left out.")

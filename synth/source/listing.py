@@ -1,14 +1,18 @@
 """Which files in a folder are photos."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from ..plumbing.files import entries, is_litter, walk
 from ..plumbing.images import SUFFIXES
 from .mask_files import is_drawn
-from .own_outputs import is_own_folder, is_own_picture
-from .vocabulary import meaning
+from .own_outputs import is_own_file, is_own_folder
+from .vocabulary import file_meaning, meaning
+
+_WITH_A_WORD = re.compile(r"(.+)[-_. ][^\W\d_]+\d*")
 
 
 def find_images(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -38,25 +42,44 @@ def masks_among(images: Sequence[Path], folder: Path) -> set[Path]:
 
     A name is not enough: `bottle_label.jpg` may be a photo of a label.
     """
-    stems = Counter((path.parent, path.stem) for path in images)
-    named, twins = set(), set()
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
     for path in images:
-        names = (path.stem, *path.parts[len(folder.parts) : -1], *folder.parts[-2:])
-        if any(said.masks or said.annotations for said in map(meaning, names)):
-            named.add(path)
-        elif stems[path.parent, path.stem] > 1:
-            twins.add(path)  # as `a.png` beside `a.jpg`
-    drawn = set(filter(is_drawn, named | twins))
-    photographed = {path.with_suffix("") for path in twins - drawn}
-    return {path for path in drawn if path in named or path.with_suffix("") in photographed}
+        by_folder[path.parent].append(path)
+    masks: set[Path] = set()
+    for parent, paths in by_folder.items():
+        above = (*folder.parts[-2:], *parent.parts[len(folder.parts) :])
+        is_among_masks = any(meaning(name).names_marks for name in above)
+        named = (path for path in paths if is_among_masks or file_meaning(path.stem).names_marks)
+        masks.update(filter(is_drawn, named))
+        masks.update(_drawn_namesakes([path for path in paths if path not in masks]))
+    return masks
+
+
+def _drawn_namesakes(paths: Sequence[Path]) -> Iterator[Path]:
+    """Masks named after a photo beside them, as `a.png` and `a_truth.png` are after `a.jpg`."""
+    by_stem: dict[str, list[Path]] = defaultdict(list)
+    for path in paths:
+        by_stem[path.stem].append(path)
+    drawn = cache(is_drawn)
+    for stem, own in by_stem.items():
+        longer = _WITH_A_WORD.fullmatch(stem)
+        namesakes = own + (by_stem.get(longer[1], []) if longer else [])
+        if len(namesakes) > 1 and any(map(drawn, own)) and not all(map(drawn, namesakes)):
+            yield from filter(drawn, own)
+
+
+def holds_images(folder: Path) -> bool:
+    files = walk(folder, leave_out=is_own_folder)
+    return any(is_image(path) and not is_hidden(path, folder) for path in files)
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not is_own_picture(path)
+    return path.suffix.lower() in SUFFIXES and not is_own_file(path)
 
 
 def is_hidden(path: Path, folder: Path) -> bool:
-    return any(part.startswith(".") or is_litter(part) for part in path.parts[len(folder.parts) :])
+    names = (name for name in path.parts[len(folder.parts) :] if name != "..")
+    return any(name.startswith(".") or is_litter(name) for name in names)
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from ..dataset.schema import is_dataset
 
 _EXPORTED = re.compile(r"\d{7}_.+\.png")
-_UNPACKED_SHARD = re.compile(r"((train|synthetic|test)-\d{7})(\.mask)?\.png")
+_UNPACKED_SHARD = re.compile(r"((train|synthetic|test)-\d{7})\.(png|mask\.png|json)")
+_TABLES = ("predictions.csv", "regions.csv", "scores.csv", "results.json")
 
 
 def is_own_folder(folder: Path) -> bool:
@@ -25,8 +26,8 @@ def holds_synthetic_defects(folder: Path) -> bool:
     return min(names, default="").startswith("0000000_") and all(map(_EXPORTED.fullmatch, names))
 
 
-def is_own_picture(path: Path) -> bool:
-    """Whether this is a preview, a heat map or a member of a WebDataset export."""
+def is_own_file(path: Path) -> bool:
+    """Whether this is a preview, a heat map, a table of scores or part of a WebDataset export."""
     if member := _UNPACKED_SHARD.fullmatch(path.name):
         return member[2] == "synthetic" or path.with_name(f"{member[1]}.cls").exists()
-    return path.name.endswith((".preview.png", ".heat.jpg"))
+    return path.name in _TABLES or path.name.endswith((".preview.png", ".heat.jpg"))

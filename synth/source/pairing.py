@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.files import printable
 from .annotations.regions import Annotation
+from .places import Place
 from .vocabulary import ANNOTATIONS, MASKS, meaning
 
 Mark = Path | Annotation
@@ -17,15 +18,13 @@ Likeness = tuple[int, int]  # folders in common, and minus the mark's other fold
 _MASK_WORD = "|".join(sorted(MASKS | ANNOTATIONS | {"ground_truth"}, key=len, reverse=True))
 _SUFFIX = re.compile(rf"[-_. ]?({_MASK_WORD})(?![a-z])")
 _PREFIX = re.compile(rf"\A({_MASK_WORD})[-_. ]?")
+_LAST_WORD = re.compile(r"[-_. ]+[^\W\d_]+\Z")
 _LAST_PART = re.compile(r"[-_. ]+[^-_. ]*\Z")
 
 
 class Pairing:
-    def __init__(
-        self, root: Path, photos: Sequence[Path], bad: Collection[Path], good: Collection[Path]
-    ) -> None:
-        """`bad` and `good` are the photos whose folders have already said what they show."""
-        self._root, self._bad, self._good = root, bad, good
+    def __init__(self, root: Path, photos: Mapping[Path, Place]) -> None:
+        self._root, self._places = root, photos
         self._keys = cache(self._folder_keys)
         self._photo_keys = {key for photo in photos for key in self._keys(photo.parent)}
         self._named: dict[str, dict[frozenset[str], list[Path]]] = {}
@@ -59,15 +58,20 @@ class Pairing:
             return []
         keys, places = self._keys(folder), self._named[name]
         ranked = [
-            ((len(keys & own), photo in self._bad), photo, (len(keys & own), -len(keys - own)))
+            ((len(keys & own), self._claim(photo)), photo, (len(keys & own), -len(keys - own)))
             for own in ([keys] if keys and keys in places else places)
             # `dent/000` never takes `scratch/000`'s mask, even if it has none of its own.
             if (keys - own).isdisjoint(self._photo_keys)
             for photo in places[own]
-            if keys <= own or photo not in self._good or isinstance(mark, Annotation)
+            if keys <= own or self._places[photo].role != "good" or isinstance(mark, Annotation)
         ]
         best = max((rank for rank, _, _ in ranked), default=None)
         return [(photo, likeness) for rank, photo, likeness in ranked if rank == best]
+
+    def _claim(self, photo: Path) -> int:
+        """Among photos of one name, defective ones have masks first, and good test ones next."""
+        place = self._places[photo]
+        return 2 if place.defect_type else int((place.role, place.split) == ("good", "test"))
 
     def _names(self, mark: Mark) -> Iterator[tuple[str, Path]]:
         """What its photo may be called, likeliest first, and the folder to compare."""
@@ -83,6 +87,7 @@ class Pairing:
         for word in reversed(list(_SUFFIX.finditer(stem))):
             yield stem[: word.start()] + stem[word.end() :], folder
             yield stem[: word.start()], folder
+            yield _LAST_WORD.sub("", stem[: word.start()]), folder  # as `007_scratch_mask`
         stem = _PREFIX.sub("", stem)
         yield stem, folder
         if not _SUFFIX.search(stem):

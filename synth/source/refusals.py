@@ -1,12 +1,13 @@
 """The cases where a guess could pass defective parts off as good, and the way out of each."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..plumbing.errors import DefectsmithError, some
-from ..plumbing.files import printable
-from .annotations.finding import FORMATS, may_hold_labels
+from ..plumbing.files import entries, printable
+from .annotations.finding import FORMATS, is_sidecar, may_hold_labels
 from .contents import Contents
 from .labelling import Labelled
 from .listing import is_hidden, subfolders
@@ -21,9 +22,10 @@ def check_labels(contents: Contents, labelled: Labelled) -> None:
         _refuse_unclear(contents, labelled.unclear)
     if labelled.assumed:
         _refuse_unread_labels(contents, labelled.assumed)
-    if contents.unpaired and (labelled.assumed or not all(p.mask for p in labelled.defective)):
+    lost = [path for path in contents.unpaired if meaning(path.parent.name).verdict != "good"]
+    if lost and (labelled.assumed or not all(photo.mask for photo in labelled.defective)):
         raise DefectsmithError(
-            f"{contents.folder}: no photo matches {relative(contents.unpaired, contents.folder)}, "
+            f"{contents.folder}: no photo matches {relative(lost, contents.folder)}, "
             "and some photos have no mask. Name each mask or annotation like its photo, or "
             "remove those that have none."
         )
@@ -38,17 +40,15 @@ def check_surroundings(folder: Path, labelled: Labelled, object_masks: Path | No
         return
     said, above = meaning(folder.name), meaning(folder.parent.name)
     is_under_bad = above.is_plain and (above.verdict == "bad" or above.split == "test")
-    if (said.is_plain and said.verdict == "bad") or (is_under_bad and _is_in_a_layout(folder)):
+    if said.verdict == "bad" or (is_under_bad and _is_in_a_layout(folder)):
         raise DefectsmithError(
             f"{folder}: by its name or place, it holds defective parts. Name a folder of good "
             f"photos with --source. {_ALL_GOOD.format('.')}"
         )
     images = folder.parent if said.split and above.is_filler else folder
     if meaning(images.name).is_filler and not labelled.defective:
-        for beside in subfolders(images.parent):
-            other = meaning(beside.name)
-            is_ours = object_masks and object_masks.resolve().is_relative_to(beside)
-            if not (other.key or other.is_filler or is_ours):
+        for beside in _labels_in(images.parent, {path.stem for path in labelled.assumed}):
+            if not (object_masks and object_masks.resolve().is_relative_to(beside)):
                 raise DefectsmithError(
                     f"{beside} may mark defects in {folder}. Name {images.parent} with --source, "
                     f"so that both are read. {_ALL_GOOD.format('.')}"
@@ -58,6 +58,16 @@ def check_surroundings(folder: Path, labelled: Labelled, object_masks: Path | No
 def relative(paths: Iterable[Path], folder: Path) -> str:
     inner = (path.relative_to(folder) if path.is_relative_to(folder) else path for path in paths)
     return some(printable(path.as_posix()) for path in inner)
+
+
+def _labels_in(folder: Path, stems: Collection[str]) -> list[Path]:
+    found = []
+    with suppress(PermissionError):  # it is outside --source, and may be someone else's
+        for path in entries(folder):
+            said = meaning(path.name)
+            if (said.names_marks and not said.key) or may_hold_labels(path, stems):
+                found.append(path)
+    return found
 
 
 def _is_in_a_layout(folder: Path) -> bool:
@@ -93,8 +103,7 @@ def _refuse_unread_labels(contents: Contents, assumed: Sequence[Path]) -> None:
     annotated = {path.parent for path in contents.marks}
     has_marks = all(path.parent in annotated for path in assumed)
     for path in contents.others:
-        is_sidecar = path.stem in stems or Path(path.stem).stem in stems
-        if (has_marks and not is_sidecar) or is_hidden(path, contents.folder):
+        if (has_marks and not is_sidecar(path, stems)) or is_hidden(path, contents.folder):
             continue
         if may_hold_labels(path, stems):
             raise DefectsmithError(
@@ -114,10 +123,11 @@ def _refuse_no_good(contents: Contents, defective: Sequence[Photo]) -> None:
             "parts. If the marks outline the part, list their classes under `good_labels` in the "
             "recipe, or name the photos' folder under `folders: {good: ...}`."
         )
-    found = relative(dict.fromkeys(photo.path.parent for photo in defective), contents.folder)
+    found = relative((photo.path for photo in defective[:2]), contents.folder)
+    problem += f", only defective ones such as {found}" if found else ""
     raise DefectsmithError(
-        f"{problem}{found and f', and defective ones in {found}'}. Add some in good/, or say where "
-        "they are under `folders` in the recipe. Different parts go under `categories`."
+        f"{problem}. Add some in good/, or say where they are "
+        "under `folders` in the recipe. Different parts go under `categories`."
     )
 
 

@@ -53,13 +53,17 @@ _FILLER = _set(
     "image images img imgs jpeg photo photos picture pictures pics data set sample samples "
     "parts public instances coco"
 )
+_LABELS = GOOD | BAD | KINDS
+_MARK_WORDS = MASKS | ANNOTATIONS
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
 _SPELLINGS = {
-    r"ground[\W_]*truths?": "gt",
-    r"(?<![a-z])n\.?i\.?o\.?(?![a-z])": "nio",
-    r"(?<![a-z])i\.?o\.?(?![a-z])": "io",
-    r"(?<![a-z])nok(?![a-z])": "nok",
+    "gt": r"ground[\W_]*truths?",
+    "nio": r"(?<![a-z])n\.?i\.?o\.?(?![a-z])",
+    "io": r"(?<![a-z])i\.?o\.?(?![a-z])",
+    "nok": r"(?<![a-z])nok(?![a-z])",
 }
+_SPELLING = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _SPELLINGS.items()), re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
 _HASH = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,}", re.IGNORECASE)
 
 
@@ -73,18 +77,22 @@ class Meaning:
     key: str  # the same for `train_images` and `train_masks`; empty for `images`
 
     @property
+    def names_marks(self) -> bool:
+        return self.masks or self.annotations
+
+    @property
     def is_filler(self) -> bool:
         """Whether it only says "photos", as `images` and `Data` do."""
-        return not (self.key or self.masks or self.annotations)
+        return not (self.key or self.names_marks)
 
 
 @lru_cache(maxsize=4096)
 def meaning(name: str) -> Meaning:
     found = words(name)
-    kept = [word for word in found if word not in _FILLER | MASKS | ANNOTATIONS]
+    kept = [word for word in found if word not in _FILLER and word not in _MARK_WORDS]
     telling = [word for word in kept if not word.isdecimal()]
     verdict = _ALONE.get("".join(telling)) or _verdict(found)
-    known = GOOD | BAD | KINDS | _NEGATIONS
+    known = _LABELS | _NEGATIONS
     return Meaning(
         verdict,
         next((_SPLITS[word] for word in found if word in _SPLITS), None),
@@ -96,25 +104,28 @@ def meaning(name: str) -> Meaning:
 
 
 def file_verdict(stem: str) -> Verdict | None:
-    """What `NG_017` or `cast_ok_3` says. Hashes spell "bad" and "def" by chance."""
-    return _verdict(words(_HASH.sub("", stem)))
+    """Only a clear word counts: `pos_3` and `no_12` are ordinary names for photos."""
+    said = file_meaning(stem)
+    return None if "".join(said.key.replace("0", "").split()) in _ALONE else said.verdict
+
+
+def file_meaning(stem: str) -> Meaning:
+    """What `NG_017` or `3_mask` says. Hashes spell "bad" and "def" by chance."""
+    return meaning(_NUMBER.sub("0", _HASH.sub("", stem)))  # so that a series is read only once
 
 
 def words(name: str) -> list[str]:
     """`NotOK_2` and `notok 2` are both "not", "ok" and "2"."""
-    name = printable(name)
-    for pattern, spelling in _SPELLINGS.items():
-        name = re.sub(pattern, f" {spelling} ", name, flags=re.IGNORECASE)
+    name = _SPELLING.sub(lambda found: f" {found.lastgroup} ", printable(name))
     return [part for word in _WORD.findall(name) for part in _unglued(word.casefold())]
 
 
 @lru_cache(maxsize=4096)
 def _unglued(word: str) -> tuple[str, ...]:
-    labels = GOOD | BAD | KINDS
-    if word not in labels:
+    if word not in _LABELS:
         for start, end in ((word[:cut], word[cut:]) for cut in range(2, len(word) - 1)):
-            if (start in _NEGATIONS and end in labels) or (
-                start in labels and (end in _FILLER or end in ("free", "frei"))
+            if (start in _NEGATIONS and end in _LABELS) or (
+                start in _LABELS and (end in _FILLER or end in ("free", "frei"))
             ):
                 return start, end
     return (word,)
@@ -123,7 +134,7 @@ def _unglued(word: str) -> tuple[str, ...]:
 def _verdict(found: list[str]) -> Verdict | None:
     said: set[Verdict] = set()
     for before, word, after in zip(["", *found], found, [*found[1:], ""], strict=False):
-        if word in GOOD or word in BAD or word in KINDS:
+        if word in _LABELS:
             is_negated = before in _NEGATIONS or after in ("free", "frei")
             said.add("good" if (word in GOOD) != is_negated else "bad")
     if said == {"bad"}:

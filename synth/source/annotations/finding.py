@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ...plumbing.errors import DefectsmithError
 from ...plumbing.images import SUFFIXES
+from ..own_outputs import is_own_file
 from ..vocabulary import ANNOTATIONS, BAD, GOOD, MASKS, meaning, words
 from .coco import read_coco
 from .labelme import read_labelme
@@ -23,12 +24,26 @@ MAX_BYTES = 512 * 2**20
 GLANCE_BYTES = 16 * 2**10
 
 _TEXT = {".json", ".jsonl", ".xml", ".txt", ".csv", ".tsv", ".manifest"}
+_BINARY = {".xlsx", ".xls", ".ods", ".npy", ".npz", ".mat"}
 _LABEL_WORDS = (ANNOTATIONS | BAD | MASKS) | {
-    *("class", "classes", "verdict", "bbox", "box", "polygon", "points", "regions", "xmin")
+    *(
+        "class",
+        "classes",
+        "verdict",
+        "bbox",
+        "box",
+        "polygon",
+        "points",
+        "regions",
+        "shapes",
+        "xmin",
+    )
 }
 
 
 def find_annotations(files: Sequence[Path], photos: Sequence[Path]) -> list[Annotation]:
+    if not files:
+        return []
     names = {name for photo in photos for name in (photo.name, photo.stem)}
     class_lists = {path.parent: path for path in files if path.name in CLASS_LISTS}
 
@@ -64,21 +79,27 @@ def find_annotations(files: Sequence[Path], photos: Sequence[Path]) -> list[Anno
 
 def may_hold_labels(path: Path, stems: Collection[str]) -> bool:
     """Whether a file in a format that is not read seems to label photos of these names."""
-    if path.suffix.lower() not in _TEXT or not path.is_file():
-        return False
+    suffix = path.suffix.lower()
+    is_named_so = not _LABEL_WORDS.isdisjoint(words(path.stem))
+    if suffix not in _TEXT or is_own_file(path) or not path.is_file():
+        return suffix in _BINARY and is_named_so
     text = _glance(path)
     said = set(words(text))
-    is_sidecar = path.stem in stems or Path(path.stem).stem in stems
-    if not is_sidecar and path.suffix.lower() == ".txt" and not meaning(path.stem).annotations:
-        return not said.isdisjoint(BAD) and _names_a_photo(text, ())  # and is not a README
-    has_labels = not said.isdisjoint(_LABEL_WORDS if is_sidecar else _LABEL_WORDS | GOOD)
-    is_named_so = not _LABEL_WORDS.isdisjoint(words(path.stem))
-    return (has_labels or is_named_so) and (is_sidecar or _names_a_photo(text, stems))
-
-
-def _names_a_photo(text: str, stems: Collection[str]) -> bool:
+    if is_sidecar(path, stems):
+        return is_named_so or not said.isdisjoint(_LABEL_WORDS)
     cells = re.split(r"[\s,;\"'<>/\\]+", text)
-    return any(cell in stems or cell[cell.rfind(".") :].lower() in SUFFIXES for cell in cells)
+    files = [cell.rpartition(".") for cell in cells if cell[cell.rfind(".") :].lower() in SUFFIXES]
+    if is_named_so:
+        return bool(files) or not set(cells).isdisjoint(stems)
+    if suffix == ".txt":  # it may be a README, whose words are many and may be photos' names
+        return not said.isdisjoint(BAD) and any(stem in stems for stem, _, _ in files)
+    names_a_photo = any(name in stems for name in (*cells, *(stem for stem, _, _ in files)))
+    return names_a_photo and not said.isdisjoint(_LABEL_WORDS | GOOD)
+
+
+def is_sidecar(path: Path, stems: Collection[str]) -> bool:
+    """Whether a file is named after a photo, as `a.json` and `a.png.json` are."""
+    return path.stem in stems or Path(path.stem).stem in stems
 
 
 def _read_json(path: Path) -> list[Annotation]:

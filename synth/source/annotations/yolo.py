@@ -8,14 +8,17 @@ from .regions import Annotation, Region
 
 CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
 
-_ROW_OF_NUMBERS = re.compile(r"\s*(\S+[ \t]+)?([-+.\deE]+[ \t]+){3}[-+.\deE]+(\s|\Z)")
+_ROW_OF_NUMBERS = re.compile(r"\s*([^\s,]+[ \t,]+)?([-+.\deE]+[ \t,]+){3}[-+.\deE]+([\s,]|\Z)")
 
 
 def looks_like_yolo(text: str) -> bool:
-    return not text.strip() or bool(_ROW_OF_NUMBERS.match(text))
+    """True of near misses too, such as commas or UTF-16, which must be refused and not skipped."""
+    return not text.strip() or "\0" in text or bool(_ROW_OF_NUMBERS.match(text))
 
 
 def read_yolo(path: Path, text: str, classes: dict[str, str]) -> list[Annotation]:
+    if "\0" in text:
+        raise ValueError("it is not UTF-8 text")
     regions = tuple(_region(line.split(), classes) for line in text.splitlines() if line.strip())
     return [Annotation(path, path.with_suffix(""), regions, is_fractional=True)]
 
