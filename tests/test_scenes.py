@@ -195,3 +195,7 @@ def test_roboflow_copies_share_a_scene_by_name(tmp_path):
         save(tmp_path / f"nut/{name}_jpg.rf.{n:032x}.jpg", image)
     rows = quick_generate(tmp_path / "nut", tmp_path).select("nut", "train")
     assert [row.scene for row in rows] == [rows[n].file_name for n in (0, 0, 2)]
+
+
+def test_no_rendered_test_photo_is_taken_for_a_training_one(dataset):
+    assert [info.repeated_tests for info in dataset.manifest.categories.values()] == [{}, {}]

@@ -19,7 +19,7 @@ MOST_MISFIT, MOST_ROUGH_MISFIT = 5, 15
 REGION_WEIGHT = 3
 MOST_NOISE = 1.5  # squared grey levels; more than this is not the sensor's
 LEAST_SHARED_TEXTURE = 0.15
-CHANCE_TEXTURE = 13  # over the side in pixels: what unrelated small photos can share by luck
+CHANCE_TEXTURE = 16  # over the side in pixels: what unrelated small photos can share by luck
 
 
 @dataclass(frozen=True)
