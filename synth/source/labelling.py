@@ -13,7 +13,7 @@ from .contents import Contents
 from .marks import Marks
 from .photos import Photo
 from .places import Place
-from .vocabulary import Split, file_verdict, meaning
+from .vocabulary import Split, contradicts_good, file_verdict, meaning
 
 STRAYS = 2  # loose pictures beside labelled folders that are taken for illustrations
 
@@ -115,7 +115,7 @@ class _Labeller:
                 "under `good_labels` in the recipe."
             )
         if not place.is_declared:
-            named_bad = [path for path in paths if file_verdict(path.stem) == "bad"]
+            named_bad = [path for path in paths if contradicts_good(path.stem)]
             self.result.unclear += named_bad if len(named_bad) < len(paths) else []
 
     def _marked(self, paths: Iterable[Path]) -> dict[Path, None]:

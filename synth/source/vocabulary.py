@@ -109,6 +109,11 @@ def file_verdict(stem: str) -> Verdict | None:
     return None if "".join(said.key.replace("0", "").split()) in _ALONE else said.verdict
 
 
+def contradicts_good(stem: str) -> bool:
+    """`NG_3` cannot be a good part, but `bent_clip_3` and `scratch_pad_3` can."""
+    return file_verdict(stem) == "bad" and KINDS.isdisjoint(words(stem))
+
+
 def file_meaning(stem: str) -> Meaning:
     """What `NG_017` or `3_mask` says. Hashes spell "bad" and "def" by chance."""
     return meaning(_NUMBER.sub("0", _HASH.sub("", stem)))  # so that a series is read only once
