@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from synth.plumbing.errors import DefectsmithError
-from synth_eval.learning.device import describe, pick_device
+from synth_eval.tensors.devices import describe, pick_device
 
 from . import detectors, generator, scale, training
 from .inputs import Bench

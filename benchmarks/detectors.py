@@ -9,10 +9,10 @@ from torchvision import models
 
 import synth
 import synth_eval
-from synth_eval.learning.device import pick_device
 from synth_eval.options import METHODS
 from synth_eval.report.pages import write_report
 from synth_eval.results.records import read_run
+from synth_eval.tensors.devices import pick_device
 
 from .inputs import Bench
 from .measuring import EVALUATE, SYNTH, Cost, Row, command, timed
@@ -103,6 +103,6 @@ def _predicting(size: str, bench: Bench, here: Path, folder: Path) -> Iterator[R
         note = f"{len(files) / seconds:.0f} images/s"
         yield Row(f"predict {how}, {size}, Python", seconds, peer, figures[how], note)
     for how, photos in (("one image", files[0]), (f"{len(files)} images", folder)):
-        ours = command(EVALUATE, "predict", path, photos, "--out", here / "verdicts")
+        ours = command(EVALUATE, "predict", path, photos, "--out", here / "verdicts" / how)
         theirs, _ = bench.peer(here, "predict", photos)
         yield Row(f"predict {how}, {size}, command", ours.seconds, peer, theirs.seconds)

@@ -14,17 +14,20 @@ from torchvision import models, transforms
 
 import synth
 from synth.dataset import schema
-from synth_eval.learning.backbone import read_weights, weights_file
-from synth_eval.learning.data import TrainingData, split_rows, usual_shape
-from synth_eval.learning.device import pick_device
-from synth_eval.learning.training import Trainer
-from synth_eval.methods.classifier import CROP, PAIRS_PER_STEP, Classifier
+from synth_eval.backbones import weights_file
+from synth_eval.backbones.weights import read_weights
+from synth_eval.calibration.scenes import scenes_of
+from synth_eval.methods import build_detector
 from synth_eval.results.records import read_run
+from synth_eval.settings import ClassifierSettings
+from synth_eval.tensors.devices import pick_device
+from synth_eval.training.frames import Frames
+from synth_eval.training.trainer import Trainer
 
 from .inputs import Bench
 from .measuring import EVALUATE, Row, command
 
-BATCH = 2 * PAIRS_PER_STEP
+BATCH = 2 * ClassifierSettings().pairs_per_step
 DEVICE = pick_device()
 WARM_UP, STEPS = (2, 8) if DEVICE.type == "cpu" else (20, 220)
 
@@ -72,16 +75,15 @@ def plain_rate(dataset: synth.Dataset) -> float:
 
 
 def our_rate(dataset: synth.Dataset, side: int) -> float:
-    split = split_rows(dataset, dataset.rows[0].category, 0.05, 0)
-    shape = usual_shape(dataset, split.good)
+    scenes = scenes_of(dataset, dataset.rows[0].category, 0)
+    frames = Frames(dataset, dataset.shape(scenes[0].photo.file_name), DEVICE)
     weights = read_weights(weights_file("resnet34", None))
-    classifier = Classifier("resnet34", weights, shape)
-    classifier.ready_on(DEVICE)
-    data = TrainingData(dataset, split.good, split.synthetic, shape, DEVICE)
+    settings = ClassifierSettings(steps=STEPS, crop=side)
+    classifier = build_detector(settings, "resnet34", weights, frames.size).ready_on(DEVICE)
 
     def train(after_step: Callable[[int], None]) -> None:
         rng = torch.Generator(DEVICE)
-        classifier.fine_tune(Trainer(data, STEPS, rng, "", lambda _, n, __: after_step(n)), side)
+        classifier.learn(Trainer(frames, scenes, rng, "", lambda _, n, __: after_step(n)))
 
     return images_per_second(train)
 
@@ -91,7 +93,7 @@ def training(bench: Bench) -> Iterator[Row]:
         made = synth.generate(synth.load_recipe("paper", count=100), bench.large, here / "few")
         dataset = synth.open_dataset(made.root)
         plain = "a plain fp32 DataLoader loop on whole frames", BATCH / plain_rate(dataset)
-        for what, side in (("whole frames", 256), ("its default crops", CROP)):
+        for what, side in (("whole frames", 256), ("its default crops", ClassifierSettings().crop)):
             rate = our_rate(dataset, side)
             yield Row(f"a classifier step on {what}", BATCH / rate, *plain, f"{rate:.0f} images/s")
 

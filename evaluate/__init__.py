@@ -8,19 +8,30 @@ from synth.plumbing.lazy import lazy_attributes
 from .options import Options
 
 if TYPE_CHECKING:
-    from .production.exporting import export
-    from .production.model import load_model
-    from .production.predicting import predict
+    from .models.exporting import export
+    from .models.teaching import teach
+    from .prediction.loading import load_model
+    from .prediction.predicting import predict
     from .results.comparing import compare
-    from .running import run
+    from .runs.running import run
 
-__all__ = ["DefectsmithError", "Options", "compare", "export", "load_model", "predict", "run"]
+__all__ = [
+    "DefectsmithError",
+    "Options",
+    "compare",
+    "export",
+    "load_model",
+    "predict",
+    "run",
+    "teach",
+]
 
 __getattr__ = lazy_attributes(
     __name__,
     compare="results.comparing",
-    export="production.exporting",
-    load_model="production.model",
-    predict="production.predicting",
-    run="running",
+    export="models.exporting",
+    load_model="prediction.loading",
+    predict="prediction.predicting",
+    run="runs.running",
+    teach="models.teaching",
 )

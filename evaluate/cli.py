@@ -18,6 +18,7 @@ from synth.plumbing.terminal import (
 from .options import BACKBONES, DEFAULT_METHODS, METHODS, Backbone, Method, Options
 
 device_option = click.option("--device", help="cuda, cuda:N, mps or cpu. Default: the best found.")
+replace_file_option = click.option("--overwrite", is_flag=True, help="Replace the file at --out.")
 
 
 @click.group(cls=Commands, context_settings={"show_default": True})
@@ -54,6 +55,12 @@ def main() -> None:
     default=Options.false_reject,
     help="The share of good parts that the threshold may reject.",
 )
+@click.option(
+    "--keep",
+    metavar="PHOTO",
+    multiple=True,
+    help="Never set this good photo aside as an outlier. Repeatable; '*' keeps them all.",
+)
 @device_option
 @scheduler_option
 @click.option("--overwrite", is_flag=True, help="Replace the run in --out.")
@@ -67,6 +74,7 @@ def run(
     backbone: Backbone,
     weights: Path | None,
     false_reject: float,
+    keep: tuple[str, ...],
     device: str | None,
     scheduler: str | None,
     overwrite: bool,
@@ -80,15 +88,15 @@ def run(
       evaluate run --synth-dir out/
       evaluate run --synth-dir out/ --method patch --category screw --seeds 3
     """
-    options = Options(backbone, weights, steps, false_reject, device)
+    options = Options(backbone, weights, steps, false_reject, device, keep)
 
     from synth.dataset.reader import open_dataset
 
     dataset = open_dataset(synth_dir)  # before torch, so that a mistake shows at once
 
-    from . import running
+    from .results import wording
     from .results.records import REPORT
-    from .results.summary import NO_VALUE
+    from .runs import running
 
     with reporting() as on_progress:
         summary = running.run(
@@ -102,14 +110,13 @@ def run(
             overwrite=overwrite,
             on_progress=on_progress,
         )
-    header, rows = summary.table()
-    for group in (range(4, len(header)), range(2, 4)):  # two tables fit 80 columns
-        if filled := [n for n in group if any(row[n] != NO_VALUE for row in rows)]:
-            columns = [0, 1, *filled]
-            click.echo()
-            print_table([header[n] for n in columns], [[row[n] for n in columns] for row in rows])
-    for lines in (summary.threshold_notes(), summary.answers()):
-        click.echo("\n" + "\n".join(lines))
+    click.echo("\n" + "\n".join(wording.answers(summary)))
+    for table in wording.tables(summary):
+        click.echo()
+        print_table(*table)
+    click.echo()
+    for category, notes in wording.notes(summary).items():
+        click.echo("\n".join(f"{category}: {note}" for note in notes))
     click.echo(f"\nModels: {summary.folder / 'models'}\nReport: {summary.folder / REPORT}")
     results = summary.run.results
     model = next((result for result in results if result.method == "patch"), results[0]).model
@@ -121,44 +128,106 @@ def run(
 @click.argument("model", type=PATH)
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="The folder for verdicts and heat maps.")
+@click.option("--threshold", type=float, help="Replaces the model's own.")
 @device_option
-def predict(model: Path, inputs: tuple[Path, ...], out: Path, device: str | None) -> None:
-    """Score photos with a saved model.
+@click.option("--overwrite", is_flag=True, help="Replace an earlier batch's verdicts in --out.")
+def predict(
+    model: Path,
+    inputs: tuple[Path, ...],
+    out: Path,
+    threshold: float | None,
+    device: str | None,
+    overwrite: bool,
+) -> None:
+    """Score photos with a saved model, or with an exported .onnx.
 
     \b
     Example:
       evaluate predict runs/out/models/screw/patch-seed0.safetensors photos/ --out verdicts/
     """
-    from .production.model_info import read_info
-
-    read_info(model)  # before torch, so that a mistake shows at once
-
-    from .production import predicting
-    from .production.model import load_model
+    from .prediction import predicting
+    from .prediction.folder import PREDICTIONS, REGIONS
 
     with reporting() as on_progress:
         verdicts = predicting.predict(
-            load_model(model, device), inputs, out, on_progress=on_progress
+            model,
+            inputs,
+            out,
+            threshold=threshold,
+            device=device,
+            overwrite=overwrite,
+            on_progress=on_progress,
         )
     defective = [prediction.file for prediction in verdicts if prediction.verdict == "defective"]
     names = f" ({some(defective, 5)})" if defective else ""
     click.echo(f"{len(verdicts) - len(defective)} good, {len(defective)} defective{names}.")
-    click.echo(f"Wrote {out / predicting.PREDICTIONS} and heat maps.")
+    click.echo(f"Wrote {out / PREDICTIONS}, {REGIONS} and heat maps.")
+
+
+@main.command()
+@click.argument("model", type=PATH)
+@click.argument("more", metavar="[PHOTOS]...", type=PATH, nargs=-1)
+@click.option(
+    "--good",
+    metavar="PHOTOS",
+    type=PATH,
+    multiple=True,
+    help="Photos of good parts that were rejected, or a folder of them.",
+)
+@click.option("--false-reject", type=float, help="The share of good parts that may be rejected.")
+@click.option("--out", type=PATH, required=True, help="The new .safetensors model.")
+@device_option
+@replace_file_option
+def teach(
+    model: Path,
+    more: tuple[Path, ...],
+    good: tuple[Path, ...],
+    false_reject: float | None,
+    out: Path,
+    device: str | None,
+    overwrite: bool,
+) -> None:
+    """Write a model that accepts more good photos, or rejects at another rate.
+
+    \b
+    Examples:
+      evaluate teach screw.safetensors --good wrongly_rejected/ --out screw-2.safetensors
+      evaluate teach screw.safetensors --false-reject 0.01 --out screw-lenient.safetensors
+    """
+    if more and not good:  # they are what a shell makes of `--good *.png`
+        raise click.UsageError("Name good photos with --good.")
+
+    from .models import teaching
+
+    with reporting():
+        info = teaching.teach(
+            model,
+            out,
+            good=good + more or None,
+            false_reject=false_reject,
+            device=device,
+            overwrite=overwrite,
+        ).info
+    click.echo(
+        f"Wrote {out}. Its threshold is {info.threshold:.4g}, "
+        f"to reject at most {100 * info.false_reject:.2g}% of good parts."
+    )
 
 
 @main.command()
 @click.argument("model", type=PATH)
 @click.option("--out", type=PATH, required=True, help="The .onnx file to write.")
-def export(model: Path, out: Path) -> None:
+@replace_file_option
+def export(model: Path, out: Path, overwrite: bool) -> None:
     """Write a saved model as ONNX.
 
     \b
     Example:
       evaluate export runs/out/models/screw/patch-seed0.safetensors --out screw.onnx
     """
-    from .production import exporting
+    from .models import exporting
 
-    click.echo(f"Wrote {exporting.export(model, out)}")
+    click.echo(f"Wrote {exporting.export(model, out, overwrite=overwrite)}")
 
 
 @main.command()
@@ -178,6 +247,9 @@ def compare(runs: tuple[Path, ...], out: Path) -> None:
     write_comparison(comparisons, out)
     for comparison in comparisons:
         click.echo(f"Before: {comparison.base}\nAfter: {comparison.other}\n")
+        if (lifts := comparison.lift_table())[1]:
+            print_table(*lifts)
+            click.echo()
         if comparison.settings:
             print_table(["setting", "before", "after"], comparison.settings)
             click.echo()

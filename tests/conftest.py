@@ -38,7 +38,7 @@ def dataset_copy(dataset, tmp_path):
 @pytest.fixture(scope="session")
 def weights():
     """ResNet18's ImageNet weights, downloaded once."""
-    from synth_eval.learning.backbone import weights_file
+    from synth_eval.backbones import weights_file
 
     return weights_file("resnet18", None)
 
@@ -74,3 +74,8 @@ def run(weights, tmp_path):
 @pytest.fixture(params=["pretrained", "classifier", "patch", "padim"])
 def model_path(request, summary):
     return summary.folder / f"models/rendered_gear/{request.param}-seed0.safetensors"
+
+
+@pytest.fixture
+def patch_model(summary):
+    return summary.folder / "models/rendered_gear/patch-seed0.safetensors"

@@ -43,23 +43,32 @@ def test_from_photos_to_verdicts(call, parts, weights, tmp_path):
     run = ["run", "--synth-dir", "out", "--backbone", "resnet18", "--weights", weights]
     run += ["--category", "rendered_gear", "--method", "pretrained", "--method", "patch"]
     printed = call(evaluate, *run, "--steps", 2)
-    assert "Device:" in printed and "over 1 category" in printed and "(control)" in printed
+    assert "Device:" in printed and "over 1 category" in printed
+    assert printed.index("patch: the synthetic defects add") < printed.index("pretrained: mean")
     assert "runs/out-2/report.html" in call(evaluate, *run, "--steps", 0)
-    assert "steps" in call(evaluate, "compare", "runs/out", "runs/out-2")
+    compared = call(evaluate, "compare", "runs/out", "runs/out-2")
+    assert compared.index("that synthesis adds") < compared.index("steps")
     model = "runs/out/models/rendered_gear/patch-seed0.safetensors"
     call(evaluate, "predict", model, parts / "rendered_gear/test", "--out", "verdicts")
     assert len((tmp_path / "verdicts/predictions.csv").read_text().splitlines()) == 17
+
+    good = sorted(parts.glob("rendered_gear/test/good/*"))[:2]
+    teach = ["teach", model, "--out", "taught.safetensors"]
+    assert "at most 10%" in call(evaluate, *teach, "--good", *good, "--false-reject", 0.1)
+    again = ["predict", "taught.safetensors", *good, "--out", "verdicts", "--threshold", -99]
+    assert "--overwrite" in call(evaluate, *again, status=1)
+    assert "0 good, 2 defective" in call(evaluate, *again, "--overwrite")
 
 
 def test_a_run_on_a_few_good_photos_says_what_it_can_and_what_to_do_next(
     call, parts, weights, tmp_path
 ):
-    for path in sorted(parts.glob("rendered_gear/train/good/*"))[:30]:
+    for path in sorted(parts.glob("rendered_gear/train/good/*"))[:4]:
         save(tmp_path / "my gears" / path.name, cv2.imread(path))
     call(synth, "generate", write_recipe(tmp_path), "--source", "my gears", "--workers", 1)
     run = ["run", "--synth-dir", "out", "--backbone", "resnet18", "--weights", weights]
-    printed = call(evaluate, *run, "--method", "pretrained")
-    assert "only 11 to learn from" in printed and "–" not in printed
+    printed = call(evaluate, *run, "--steps", 2)
+    assert "from 4 good photos" in printed and "expect up to 20%" in printed and "–" not in printed
     advice = shlex.split(printed.partition("Try one: evaluate ")[2].replace("PHOTOS", "'my gears'"))
     assert "Wrote verdicts/predictions.csv" in call(evaluate, *advice)
 

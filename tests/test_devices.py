@@ -1,14 +1,20 @@
 """GPUs, and as much of their code as a CPU can check."""
 
+import warnings
+from functools import cache
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import synth_eval
 from synth import DefectsmithError
-from synth_eval import dispatch
-from synth_eval.learning.device import devices_for
-from synth_eval.learning.training import Trainer
+from synth_eval.options import METHODS
+from synth_eval.runs import dispatch
+from synth_eval.tensors import devices
+from synth_eval.tensors.devices import devices_for, memory_format, pick_device
+from synth_eval.tensors.precision import exact_precision
+from synth_eval.training.trainer import Trainer
 
 from .helpers import quick_generate
 
@@ -22,8 +28,23 @@ GPUS = [
 ]
 
 
+@pytest.fixture
+def cards(monkeypatch):
+    """Pretend to have CUDA cards of these compute capabilities."""
+
+    def install(*capabilities, is_available=lambda: True, built=("sm_75", "sm_80", "sm_90")):
+        monkeypatch.setattr(devices, "_cuda_problems", cache(devices._cuda_problems.__wrapped__))
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+        monkeypatch.setattr(torch.cuda, "is_available", is_available)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", capabilities.__getitem__)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built)
+
+    return install
+
+
 @pytest.mark.parametrize("device", GPUS)
-@pytest.mark.parametrize("method", ["pretrained", "classifier", "patch", "padim"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_gpu_model_scores_the_same_on_the_cpu(method, device, run, dataset):
     summary = run(dataset.root, method=method, steps=15, device=device)
     model = synth_eval.load_model(summary.folder / summary.run.results[0].model, "cpu")
@@ -38,11 +59,65 @@ def test_seeds_spread_over_real_gpus(run, dataset):
     assert [result.image_auroc > 0.8 for result in summary.run.results] == [True] * 3
 
 
-def test_a_run_takes_every_cuda_device_unless_one_is_named(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    assert devices_for(None) == ["cuda:0", "cuda:1", "cuda:2"]
-    assert devices_for("cuda:1") == ["cuda:1"]
+def test_a_run_takes_every_usable_cuda_device_unless_one_is_named(cards):
+    cards((8, 6), (6, 1), (9, 0))
+    assert devices_for(None) == ["cuda:0", "cuda:2"]
+    assert devices_for("cuda:2") == ["cuda:2"]
     assert devices_for("cpu") == ["cpu"]
+
+
+def test_a_card_behind_an_old_driver_gives_way_to_the_cpu(cards, caplog):
+    cards((8, 0), is_available=lambda: warnings.warn("The driver is too old", stacklevel=1))
+    assert pick_device().type == "cpu" and devices_for(None) == ["cpu"]
+    assert caplog.text.count("driver is too old") == 1
+    with pytest.raises(DefectsmithError, match=r"driver is too old.*Use cpu"):
+        pick_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("card", "built", "device"),
+    [
+        ((7, 0), ["sm_75", "compute_120"], "cpu"),
+        ((8, 9), ["sm_75", "sm_86"], "cuda"),
+        ((9, 0), ["sm_90a"], "cuda"),
+        ((12, 0), ["sm_90"], "cpu"),
+        ((12, 0), ["sm_90", "compute_90"], "cuda"),
+        ((9, 4), ["gfx942"], "cuda"),
+    ],
+)
+def test_a_card_is_used_only_if_torch_has_kernels_for_it(card, built, device, cards, caplog):
+    cards(card, built=built)
+    assert pick_device().type == device
+    assert ("no kernels" in caplog.text) == (device == "cpu")
+
+
+@pytest.mark.parametrize(("rank", "device"), [(0, "cuda:0"), (1, "cuda:1"), (2, "cuda:0")])
+def test_a_hosts_dask_workers_share_out_its_cards(rank, device, cards, monkeypatch):
+    cards((8, 0), (8, 0))
+    monkeypatch.setattr(devices, "worker_rank", lambda: rank)
+    assert str(pick_device()) == str(pick_device("cuda")) == device
+
+
+def test_a_run_on_a_gpu_says_that_seeds_do_not_repeat(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr(dispatch, "devices_for", lambda name: ["cuda:0"])
+    monkeypatch.setattr(dispatch, "pick_device", lambda name: torch.device("cpu"))
+    with dispatch.dispatch([], None, None, print):
+        assert "does not repeat" in caplog.text
+
+
+def test_mps_never_trains_in_channels_last():
+    assert memory_format(torch.device("mps")) == torch.contiguous_format
+    assert memory_format(torch.device("cuda")) == torch.channels_last
+
+
+def test_scoring_turns_off_the_tf32_that_a_caller_turned_on():
+    kinds = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+    with torch.backends.flags(fp32_precision="tf32"):
+        with exact_precision():
+            assert [kind.fp32_precision for kind in kinds] == ["ieee", "ieee"]
+        assert [kind.fp32_precision for kind in kinds] == ["tf32", "tf32"]
+    assert torch.backends.cuda.matmul.fp32_precision == "none"
 
 
 def test_two_devices_give_the_results_of_one(run, dataset, monkeypatch):

@@ -180,14 +180,6 @@ def test_other_formats_among_the_photos_are_refused_by_name(name, start, format,
         quick_generate(tmp_path / "nut", tmp_path)
 
 
-@pytest.mark.parametrize(
-    "frame", [PHOTO / 255, PHOTO[0, 0], PHOTO[:0], PHOTO[..., :2], PHOTO.transpose(2, 0, 1)]
-)
-def test_an_array_that_is_no_photo_is_refused(frame):
-    with pytest.raises(DefectsmithError, match=r"frame 3: .*give uint8 or uint16"):
-        to_working(frame, 64, None, "frame 3")
-
-
 @pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
 def test_a_cut_outs_transparency_is_its_mask_and_hides_what_is_under_it(suffix, tmp_path):
     alpha = np.zeros((64, 64), np.uint8)

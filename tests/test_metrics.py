@@ -3,13 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
-from synth import DefectsmithError
-from synth_eval.production.threshold import choose_threshold, false_reject_bound, held_out_count
 from synth_eval.results.metrics import (
     PixelMetrics,
     auroc,
+    caught_at,
     interval,
     resample_images,
     resampled_auroc,
@@ -20,6 +19,13 @@ from synth_eval.results.metrics import (
 def test_auroc_matches_scikit_learn_with_ties(pairs):
     labels, scores = np.array([(0, 2), (1, 3), *pairs]).T
     assert auroc(labels, scores) == pytest.approx(roc_auc_score(labels, scores))
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 30))), st.sampled_from([0.05, 0.3]))
+def test_defects_caught_at_a_rate_lie_on_the_roc_curve(pairs, rate):
+    labels, scores = np.array([(0, 2), (1, 3), *pairs]).T
+    rejected, caught, _ = roc_curve(labels, scores, drop_intermediate=False)
+    assert caught_at(labels, scores, rate) == pytest.approx(caught[rejected <= rate].max())
 
 
 def test_auroc_needs_both_classes():
@@ -66,25 +72,6 @@ def test_pixel_metrics_match_independent_implementations(seed):
     for values, mask in zip(maps, masks, strict=True):
         metrics.add(values, mask)
     assert metrics.auroc() == pytest.approx(roc_auc_score(masks.ravel(), maps.ravel()), abs=1e-4)
+    precision = average_precision_score(masks.ravel(), maps.ravel())
+    assert metrics.average_precision() == pytest.approx(precision, abs=1e-3)
     assert metrics.aupro() == pytest.approx(plain_aupro(maps, masks), abs=1e-3)
-
-
-@pytest.mark.parametrize(("count", "rate"), [(19, 0.05), (39, 0.05), (9, 0.1), (199, 0.01)])
-def test_the_threshold_rejects_the_share_it_promises(count, rate):
-    rng = np.random.default_rng(0)
-    rejected = np.array([1 - choose_threshold(rng.random(count), rate) for _ in range(3000)])
-    assert rejected.mean() == pytest.approx(rate, rel=0.08)
-    assert (rejected < false_reject_bound(count, rate)).mean() == pytest.approx(0.95, abs=0.015)
-
-
-def test_too_few_images_are_refused_with_the_number_needed():
-    assert held_out_count("nut", 29, 0.05) == 19
-    with pytest.raises(DefectsmithError, match=r"needs 29.*--false-reject 0\.1\b"):
-        held_out_count("nut", 19, 0.05)
-    assert held_out_count("nut", 19, 0.1) == 9
-
-
-@pytest.mark.parametrize("good", range(29))
-def test_every_count_below_the_minimum_gets_the_message(good):
-    with pytest.raises(DefectsmithError, match=f"has {good} good images, and needs 29"):
-        held_out_count("nut", good, 0.05)

@@ -7,9 +7,9 @@ import pytest
 from safetensors.numpy import save_file
 
 from synth import load_recipe, open_dataset
-from synth.plumbing.images import read_image, resize
-from synth_eval import load_model, predict
-from synth_eval.production.model import score_images
+from synth_eval import DefectsmithError, export, load_model, predict, teach
+from synth_eval.inspection.upgrade import upgraded_header
+from synth_eval.settings import PatchSettings
 
 from .format_1 import FORMAT_1, PHOTOS, fixed_tensors, write_learnt_model
 
@@ -44,7 +44,31 @@ def test_format_1_models_give_the_scores_they_gave(method, tmp_path):
 def test_format_1_models_that_learnt_give_the_scores_and_maps_they_gave(method, weights, tmp_path):
     scores, maps = write_learnt_model(method, weights, tmp_path / "model")
     model = load_model(tmp_path / "model", "cpu")
-    assert [p.score for p in predict(model, PHOTOS)] == pytest.approx(scores, rel=1e-4)
-    images = [resize(read_image(path), (64, 64)) for path in sorted(PHOTOS.rglob("*.png"))]
-    found = [scored.map for scored in score_images(model.detector, images)]
+    predictions = predict(model, PHOTOS)
+    assert [p.score for p in predictions] == pytest.approx(scores, rel=1e-4)
+    found = [p.anomalies.at((64, 64)) for p in predictions]
     np.testing.assert_allclose(found, maps, atol=1e-3 * np.ptp(maps))
+
+
+def test_the_upgrade_leaves_to_the_defaults_only_settings_that_scoring_never_reads(
+    weights, tmp_path, monkeypatch
+):
+    read = set()
+
+    def watched(settings, name):
+        read.add(name)
+        return object.__getattribute__(settings, name)
+
+    write_learnt_model("patch", weights, tmp_path / "model")
+    monkeypatch.setattr(PatchSettings, "__getattribute__", watched)
+    predict(tmp_path / "model", PHOTOS, device="cpu")
+    stated = upgraded_header({"method": "patch"})["settings"]
+    assert read & PatchSettings.model_fields.keys() - {"pooling", "floor"} == stated.keys()
+
+
+def test_a_format_1_model_exports_but_cannot_be_taught(weights, tmp_path):
+    scores, _ = write_learnt_model("pretrained", weights, tmp_path / "model")
+    exported = export(tmp_path / "model", tmp_path / "model.onnx")
+    assert [p.score for p in predict(exported, PHOTOS)] == pytest.approx(scores, rel=1e-3)
+    with pytest.raises(DefectsmithError, match="format 1"):
+        teach(tmp_path / "model", tmp_path / "new.safetensors", false_reject=0.1)

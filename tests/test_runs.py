@@ -1,7 +1,6 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,11 +10,13 @@ from sklearn.metrics import roc_auc_score
 
 from synth import DefectsmithError
 from synth_eval import Options
-from synth_eval.experiment import Experiment
-from synth_eval.learning import data
-from synth_eval.learning.data import split_rows
+from synth_eval.results import wording
+from synth_eval.results.metrics import PixelMetrics
+from synth_eval.runs.experiment import Experiment
+from synth_eval.settings import _DEFAULTS, PadimSettings
+from synth_eval.training import bank
 
-from .helpers import contents, quick_generate
+from .helpers import contents, photo, quick_generate, save
 
 
 def test_results_and_scores_agree(summary, dataset):
@@ -42,21 +43,6 @@ def test_patch_finds_and_places_rendered_defects(summary):
     assert result.pixel_auroc > 0.9
 
 
-def test_nothing_held_out_is_trained_on(dataset):
-    split = split_rows(dataset, "rendered_gear", 0.05, seed=0)
-    good, held_out = ({row.file_name for row in rows} for rows in (split.good, split.held_out))
-    assert len(held_out) == 19 and not good & held_out
-    assert {row.source for row in split.synthetic} <= good
-    assert {row.source for row in split.held_out_synthetic} <= held_out
-
-
-def test_copies_of_a_photo_do_not_count_as_unseen(dataset):
-    names = [row.file_name for row in dataset.select("rendered_gear", "train")]
-    copies = replace(dataset, checksums=dataset.checksums | dict.fromkeys(names[:20], "same"))
-    with pytest.raises(DefectsmithError, match="copies aside, has 21 good images"):
-        split_rows(copies, "rendered_gear", 0.05, seed=0)
-
-
 @pytest.mark.parametrize("method", ["classifier", "patch"])
 def test_test_images_never_shape_the_model(method, run, dataset, parts, tmp_path):
     blind = quick_generate(parts, tmp_path, "size: 96\ninclude_test: false", count=120)
@@ -67,12 +53,14 @@ def test_test_images_never_shape_the_model(method, run, dataset, parts, tmp_path
 
     result = runs[1].run.results[0]
     assert result.image_auroc is None and result.synthetic_auroc is not None
-    assert "needs real defects" in runs[1].answers()[0] and "synthetic" in runs[1].answers()[0]
+    (answer,) = wording.answers(runs[1])
+    assert "needs real defects" in answer and "synthetic" in answer
 
 
 def test_streaming_gives_the_same_model_as_holding_the_images(run, dataset, monkeypatch):
     held = run(dataset.root, "a", "patch", steps=8)
-    monkeypatch.setattr(data, "free_bytes", lambda device: 0)
+    monkeypatch.setattr(bank, "spare_bytes", lambda device: 0)
+    monkeypatch.setattr("synth_eval.models.validation.spare_bytes", lambda device: 0)
     streamed = run(dataset.root, "b", "patch", steps=8)
     assert streamed.run.results[0].threshold == held.run.results[0].threshold
 
@@ -82,8 +70,8 @@ def test_images_are_read_ahead_only_when_training_will_draw_on_most(draws, reads
     read = []
     names = list(map(str, range(100)))
     cpu = torch.device("cpu")
-    bank = data.Bank(names, lambda n: read.append(n) or np.full((2, 2, 1), int(n), "B"), cpu, draws)
-    assert bank[torch.tensor([7, 42])][:, 0, 0, 0].tolist() == [7, 42]
+    held = bank.Bank(names, lambda n: read.append(n) or np.full((2, 2, 1), int(n), "B"), cpu, draws)
+    assert held[torch.tensor([7, 42])][:, 0, 0, 0].tolist() == [7, 42]
     assert len(read) == reads
 
 
@@ -119,6 +107,45 @@ def test_other_folders_and_other_runs_are_not_overwritten(run, dataset, summary,
             run(dataset.root, out)
     assert contents(tmp_path) == before
     assert len(run(dataset.root, overwrite=True).run.results) == 1
+
+
+def test_overwrite_keeps_the_old_run_until_the_new_one_is_whole(
+    run, dataset, summary, tmp_path, monkeypatch
+):
+    before, original = contents(shutil.copytree(summary.folder, tmp_path / "run")), Experiment.run
+
+    def fail_on_the_weave(experiment, on_progress):
+        if experiment.category == "rendered_weave":
+            raise KeyboardInterrupt
+        return original(experiment, on_progress)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Experiment, "run", fail_on_the_weave)
+        run(dataset.root, categories=[], overwrite=True)
+    assert before.items() <= contents(tmp_path / "run").items()
+
+    new = run(dataset.root, categories=[], overwrite=True)
+    files = {name for result in new.run.results for name in (result.model, result.details)}
+    assert contents(new.folder).keys() - {".lock"} == files | {
+        "results.json",
+        "scores.csv",
+        "report.html",
+    }
+
+
+def test_pixel_metrics_count_every_image_at_the_working_size(run, parts, tmp_path, monkeypatch):
+    sizes, add = set(), PixelMetrics.add
+    monkeypatch.setattr(PixelMetrics, "add", lambda *a: sizes.add(a[2].shape) or add(*a))
+    monkeypatch.setitem(_DEFAULTS, "padim", PadimSettings(largest_size=48))
+    run(quick_generate(parts, tmp_path).root, method="padim")
+    assert sizes == {(64, 64)}
+
+
+def test_a_test_photo_of_other_proportions_is_refused_before_training(run, parts, tmp_path):
+    source = shutil.copytree(parts / "rendered_gear", tmp_path / "rendered_gear")
+    save(source / "test/good/wide.png", photo(size=96)[:64])
+    with pytest.raises(DefectsmithError, match=r"wide\.png: its proportions"):
+        run(quick_generate(source, tmp_path).root)
 
 
 def test_a_damaged_dataset_is_refused(run, dataset_copy):
@@ -160,8 +187,3 @@ def test_long_thin_parts_run(method, run, parts, tmp_path):
         cv2.imwrite(tmp_path / "rod" / path.name, cv2.resize(cv2.imread(path), (250, 23)))
     rods = quick_generate(tmp_path / "rod", tmp_path, count=40)
     assert run(rods.root, method=method, categories=[]).run.results[0].synthetic_auroc is not None
-
-
-def test_the_wide_backbone_runs(run, dataset):
-    summary = run(dataset.root, method="patch", options=Options("wide_resnet50_2", steps=1))
-    assert summary.run.results[0].image_auroc > 0.6

@@ -1,6 +1,10 @@
 """The detectors, by name."""
 
-from ..options import Method
+from ..backbones import build_trunk
+from ..backbones.weights import Weights
+from ..inspection.inputs import Size
+from ..options import Backbone, Method
+from ..settings import Settings
 from .base import Detector
 from .classifier import Classifier
 from .padim import Padim
@@ -13,3 +17,9 @@ DETECTORS: dict[Method, type[Detector]] = {
     "patch": Patch,
     "padim": Padim,
 }
+
+
+def build_detector(
+    settings: Settings, backbone: Backbone, weights: Weights | None, size: Size
+) -> Detector:
+    return DETECTORS[settings.method](settings, build_trunk(backbone, weights), size)

@@ -1,59 +1,62 @@
-"""The paper's method: fine-tune on good against synthetic, then fit the control's Gaussian."""
+"""The paper's method: fine-tune on good against synthetic, then fit `pretrained`'s Gaussian."""
+
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..learning import augment
-from ..learning.backbone import Weights
-from ..learning.data import COVER_STRIDE, Shape
-from ..learning.training import Trainer
-from ..options import Backbone
+from synth.plumbing.images import working_shape
+
+from ..backbones.trunk import Trunk
+from ..inspection.inputs import Size
+from ..settings import ClassifierSettings
+from ..training import augment
+from ..training.lessons import Lessons
+from ..training.trainer import Trainer
+from .base import Detector
 from .fullgrad import fullgrad_map
 from .pretrained import Pretrained
 
-PAIRS_PER_STEP = 16
-CROP = 96  # a crop around the defect costs a seventh of a 256 px frame
-TRUNK_RATE = 3e-5
-OUTPUT_RATE = 1e-3
+EXPLAINED_SIZE = 512  # FullGrad holds every layer's output and gradient
 
 
 class Classifier(Pretrained):
-    default_steps = 300
+    settings: ClassifierSettings
 
-    def __init__(self, backbone: Backbone, weights: Weights | None, shape: Shape) -> None:
-        super().__init__(backbone, weights, shape)
-        self.output = nn.Linear(self.trunk.channels[-1], 2)
+    def __init__(self, settings: ClassifierSettings, trunk: Trunk, size: Size) -> None:
+        super().__init__(settings, trunk, size)
+        self.output = nn.Linear(trunk.channels[-1], 2)
 
     def logits(self, images: Tensor) -> Tensor:
-        return self.output(self.pooled(images))
+        return self.output(self.trunk(images)[-1].float().mean((2, 3)))
 
-    def fit(self, trainer: Trainer) -> None:
+    def learn(self, trainer: Trainer) -> Detector:
         trainer.initialise(self.output)
-        if trainer.steps:
-            self.fine_tune(trainer)
-        super().fit(trainer)
-
-    def fine_tune(self, trainer: Trainer, side: int = CROP) -> None:
-        data, rng = trainer.data, trainer.rng
-        data.require_synthetic()
-        draws = PAIRS_PER_STEP * trainer.steps
-        good, synthetic = data.images(data.good, draws), data.images(data.synthetic, draws)
-        defects = data.covers([row.mask_file_name for row in data.synthetic], draws)
-        twins = data.twins()
-        labels = torch.arange(2, device=data.device).repeat_interleave(PAIRS_PER_STEP)
-        crop = augment.crop_shape(self.shape, side)
-
-        def loss() -> Tensor:
-            picks = augment.pick(PAIRS_PER_STEP, len(synthetic), rng)
-            corners = augment.corners_near(defects[picks], crop, rng) * COVER_STRIDE
-            pair = [augment.crop(b, corners, crop) for b in (good[twins[picks]], synthetic[picks])]
-            return functional.cross_entropy(
-                self.logits(augment.relight(torch.cat(pair), rng)), labels
-            )
-
-        # Batch norm, the stem and the first stage stay fixed: tuning them costs accuracy.
-        trainer.minimise(loss, {self.trunk.stages[1:]: TRUNK_RATE, self.output: OUTPUT_RATE})
+        control = deepcopy(self)  # with no defects there is one class, and nothing to tune on
+        if self.settings.steps:
+            self._fine_tune(trainer)
+        return control
 
     def explain(self, images: Tensor) -> Tensor:
+        if images[0, 0].numel() > EXPLAINED_SIZE**2:
+            smaller = working_shape(images.shape[2:], EXPLAINED_SIZE)
+            images = functional.interpolate(images, smaller, mode="bilinear")
         return fullgrad_map(self, lambda batch: self.logits(batch)[:, 1], images)
+
+    def _fine_tune(self, trainer: Trainer) -> None:
+        settings, rng, pairs = self.settings, trainer.rng, self.settings.pairs_per_step
+        lessons = Lessons(trainer.frames, [trainer.scenes], draws=pairs * settings.steps)
+        labels = torch.arange(2, device=self.device).repeat_interleave(pairs)
+        crop = augment.crop_shape(self.size, settings.crop)
+
+        def loss() -> Tensor:
+            picks = lessons.pick_synthetic(pairs, rng)
+            corners = augment.corners_near(lessons.defects[picks], crop, rng) * augment.COVER_STRIDE
+            good = lessons.good.crops(lessons.twins[picks], corners, crop)
+            images = torch.cat([good, lessons.synthetic.crops(picks, corners, crop)])
+            return functional.cross_entropy(self.logits(augment.relight(images, rng)), labels)
+
+        # Batch norm, the stem and the first stage stay fixed: tuning them costs accuracy.
+        rates = {self.trunk.stages[1:]: settings.trunk_rate, self.output: settings.output_rate}
+        trainer.minimise(loss, rates, settings.steps)

@@ -1,78 +1,104 @@
-"""A small head that learns from the synthetic masks where a defect is, and where the part is."""
+"""A small head that learns from the masks where a defect is, and where the part is."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..learning import augment
-from ..learning.backbone import Trunk
-from ..learning.data import COVER_STRIDE
-from ..learning.grids import enlarge, smooth
-from ..learning.training import Trainer
-
-WIDTH = 96
-CROP = 96
-SYNTHETIC_PER_STEP = 20
-GOOD_PER_STEP = 12
-RATE = 2e-3
+from ..backbones.trunk import Trunk
+from ..calibration.scenes import deal
+from ..settings import PatchSettings
+from ..tensors.grids import enlarge, smooth
+from ..training import augment
+from ..training.augment import COVER_STRIDE
+from ..training.lessons import Lessons
+from ..training.trainer import Trainer
 
 
 class Head(nn.Module):
     """Three stages' features to two logits, defect and part, on the second stage's grid."""
 
-    def __init__(self, channels: list[int]) -> None:
+    def __init__(self, channels: list[int], settings: PatchSettings) -> None:
         super().__init__()
-        self.narrow = nn.ModuleList(nn.Conv2d(count, WIDTH, 1, bias=False) for count in channels)
+        width, self.prior = settings.head_width, settings.head_prior
+        self.narrow = nn.ModuleList(nn.Conv2d(count, width, 1, bias=False) for count in channels)
         self.decide = nn.Sequential(
-            nn.BatchNorm2d(3 * WIDTH),
+            nn.BatchNorm2d(3 * width),
             nn.ReLU(),
-            nn.Conv2d(3 * WIDTH, WIDTH, 3, padding=1, bias=False),
-            nn.BatchNorm2d(WIDTH),
+            nn.Conv2d(3 * width, width, 3, padding=1, bias=False),
+            nn.BatchNorm2d(width),
             nn.ReLU(),
-            nn.Conv2d(WIDTH, 2, 1),
+            nn.Conv2d(width, 2, 1),
         )
 
     def forward(self, stages: list[Tensor]) -> Tensor:
         fine, middle, coarse = (conv(x) for conv, x in zip(self.narrow, stages, strict=True))
         fine = functional.max_pool2d(fine, 3, 2, padding=1)  # a mean would wash out a hairline
         joined = torch.cat([fine, middle, enlarge(coarse, 2, middle.shape[2:])], 1)
-        return self.decide(joined).float() - 3  # most cells are neither
+        return self.decide(joined).float() + self.prior
 
-    def fit(self, trunk: Trunk, trainer: Trainer) -> None:
-        data, rng = trainer.data, trainer.rng
-        data.require_synthetic()
-        good_draws, bad_draws = GOOD_PER_STEP * trainer.steps, SYNTHETIC_PER_STEP * trainer.steps
-        good, synthetic = data.images(data.good, good_draws), data.images(data.synthetic, bad_draws)
-        parts = data.covers([row.object_mask for row in data.good], good_draws + bad_draws)
-        defects = data.covers([row.mask_file_name for row in data.synthetic], bad_draws)
-        crop = augment.crop_shape(data.shape, CROP)
-        cells = crop[0] // COVER_STRIDE, crop[1] // COVER_STRIDE
-        twins = data.twins()
+    def silence(self, outputs: slice) -> None:
+        """Make these logits the prior everywhere."""
+        for parameter in self.decide[-1].parameters():
+            parameter[outputs] = 0
 
-        def loss() -> Tensor:
-            bad_picks = augment.pick(SYNTHETIC_PER_STEP, len(synthetic), rng)
-            good_picks = augment.pick(GOOD_PER_STEP, len(good), rng)
-            images = torch.cat([synthetic[bad_picks], good[good_picks]])
-            part = parts[torch.cat([twins[bad_picks], good_picks])]
-            defect = functional.pad(defects[bad_picks], (0, 0, 0, 0, 0, 0, 0, GOOD_PER_STEP))
-            aim = torch.cat([defect[:SYNTHETIC_PER_STEP], part[SYNTHETIC_PER_STEP:]])
-            aim[SYNTHETIC_PER_STEP::3] = 1  # some good crops come from anywhere in the frame
-            corners = augment.corners_near(aim, crop, rng)
-            images = augment.crop(images, corners * COVER_STRIDE, crop)
-            cover = augment.crop(torch.cat([defect, part], 1), corners, cells)
-            images, cover = augment.flip([images, cover], rng)
-            cover = functional.avg_pool2d(cover / 255, 2, padding=1, count_include_pad=False)
-            return _loss(self(trunk(augment.relight(images, rng))), cover[..., :-1, :-1])
 
-        trainer.initialise(self)
-        trainer.minimise(loss, {self: RATE})
+def train_heads(
+    heads: nn.ModuleList, control: Head, trunk: Trunk, settings: PatchSettings, trainer: Trainer
+) -> None:
+    """Each head learns from its own hand of scenes, so that the others' can test it.
+
+    The control sees the same good crops at each step, and learns only the part.
+    """
+    rng, per_step = trainer.rng, (settings.synthetic_per_step, settings.good_per_step)
+    hands = deal(trainer.scenes, len(heads))
+    lessons = Lessons(trainer.frames, hands, sum(per_step) * settings.steps)
+    crop = augment.crop_shape(trainer.frames.size, settings.crop)
+    cells = crop[0] // COVER_STRIDE, crop[1] // COVER_STRIDE
+    bad_each, good_each = (count // len(heads) for count in per_step)
+
+    def draw() -> tuple[Tensor, Tensor]:
+        """Synthetic crops and then good ones, with the cover of their defects and parts."""
+        bad, good = lessons.pick_synthetic(bad_each, rng), lessons.pick_good(good_each, rng)
+        part = lessons.parts[torch.cat([lessons.twins[bad], good])]
+        defect = functional.pad(lessons.defects[bad], (0, 0, 0, 0, 0, 0, 0, len(good)))
+        aim = torch.cat([defect[: len(bad)], part[len(bad) :]])
+        aim[len(bad) :: 3] = 1  # some good crops come from anywhere in the frame
+        corners = augment.corners_near(aim, crop, rng)
+        bad_at, good_at = (corners * COVER_STRIDE).split([len(bad), len(good)])
+        images = [
+            lessons.synthetic.crops(bad, bad_at, crop),
+            lessons.good.crops(good, good_at, crop),
+        ]
+        cover = augment.crop(torch.cat([defect, part], 1), corners, cells)
+        mirrored, cover = augment.flip([torch.cat(images), cover], rng)
+        cover = functional.avg_pool2d(cover / 255, 2, padding=1, count_include_pad=False)
+        return augment.relight(mirrored, rng), cover[..., :-1, :-1]
+
+    def loss() -> Tensor:
+        images, cover = draw()
+        # Each head's synthetic crops, and then each head's good ones.
+        sizes = [bad_each] * len(heads) + [good_each] * len(heads)
+        pieces = [tensor.split(sizes) for tensor in (*trunk(images), cover)]
+        *stages, cover = (torch.cat(own[len(heads) :]) for own in pieces)
+        total = _errors(control(stages), cover)[1].mean()
+        for number, head in enumerate(heads):
+            *stages, cover = (torch.cat(own[number :: len(heads)]) for own in pieces)
+            total = total + _loss(head(stages), cover)
+        return total
+
+    learners = nn.ModuleList([*heads, control])
+    trainer.minimise(loss, {learners: settings.rate}, settings.steps)
+
+
+def _errors(logits: Tensor, cover: Tensor) -> tuple[Tensor, ...]:
+    """Each cell's cross-entropy for the defect, and for the part."""
+    target = (4 * cover).clamp(max=1)
+    return functional.binary_cross_entropy_with_logits(logits, target, reduction="none").split(1, 1)
 
 
 def _loss(logits: Tensor, cover: Tensor) -> Tensor:
-    """Cross-entropy that counts each defect alike, and presses on the worst false alarms."""
-    target = (4 * cover).clamp(max=1)
-    both = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
-    errors, part_errors = both.split(1, dim=1)
+    """Counts each defect alike, and presses on the worst false alarms."""
+    errors, part_errors = _errors(logits, cover)
     inside, clear = cover[:, :1] > 0, smooth(cover[:, :1]) == 0
     missed = (errors * inside).sum((1, 2, 3)) / inside.sum((1, 2, 3)).clamp(min=1)
     false_alarms = (errors * clear).flatten(1).topk(3).values

@@ -1,37 +1,37 @@
 """PaDiM (Defard et al., 2021), the baseline: one Gaussian for each position."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.v2.functional import gaussian_blur
 
-from ..learning.backbone import Trunk, Weights
-from ..learning.data import Shape
-from ..learning.density import RegionGaussians
-from ..learning.grids import at_peak, enlarge, grid_shape
-from ..learning.training import Trainer
-from ..options import Backbone
-from .base import Detection, Detector
-
-CHANNELS = 100
-STRIDE = 4
-SIGMA = 4  # pixels
-RIDGE = 0.01
-FIT_BATCH = 4  # features on this fine grid set the peak memory
+from ..backbones.trunk import Trunk
+from ..densities.regional import RegionGaussians
+from ..inspection.inputs import Size
+from ..settings import PadimSettings
+from ..tensors.grids import grid_shape
+from ..training.trainer import Trainer
+from .base import Detector
 
 
 class Padim(Detector):
-    largest_size = 256  # the published size; the covariances grow with the pixel count
+    settings: PadimSettings
     channels: Tensor
 
-    def __init__(self, backbone: Backbone, weights: Weights | None, shape: Shape) -> None:
-        super().__init__(backbone, weights, shape)
-        self.trunk = Trunk(backbone, weights, stages=3).fold_batch_norm()
-        self.gaussians = RegionGaussians(grid_shape(shape, STRIDE), CHANNELS, block=1)
-        self.register_buffer("channels", torch.zeros(CHANNELS, dtype=torch.long))
+    def __init__(self, settings: PadimSettings, trunk: Trunk, size: Size) -> None:
+        super().__init__(settings, trunk.down_to(16), size)
+        grid = grid_shape(size, settings.stride)
+        self.density = RegionGaussians(grid, settings.channels, block=1, ridge=settings.ridge)
+        self.register_buffer("channels", torch.zeros(settings.channels, dtype=torch.long))
 
-    def features(self, images: Tensor) -> Tensor:
-        stages, chosen, start = self.trunk(images), [], 0
+    def prepare(self, trainer: Trainer) -> None:
+        order = torch.randperm(sum(self.trunk.channels), generator=trainer.rng, device=self.device)
+        self.channels.copy_(order[: len(self.channels)])
+
+    def features(self, stages: list[Tensor]) -> Tensor:
+        chosen, start = [], 0
         for stage in stages:
             # Channels are picked before enlarging, which keeps a batch small in memory.
             own = self.channels - start
@@ -41,16 +41,6 @@ class Padim(Detector):
             start += stage.shape[1]
         return chosen[0] + chosen[1] + chosen[2]
 
-    def fit(self, trainer: Trainer) -> None:
-        order = torch.randperm(
-            sum(self.trunk.channels), generator=trainer.rng, device=trainer.rng.device
-        )
-        self.channels.copy_(order[:CHANNELS])
-        batches = trainer.over_good_images(self.features, batch_size=FIT_BATCH)
-        self.gaussians.fit(batches, ridge=RIDGE)
-
-    def forward(self, images: Tensor) -> Detection:
-        features = self.features(images)
-        scores = gaussian_blur(self.gaussians.distances(features), [7, 7], [SIGMA / STRIDE] * 2)
-        anomaly_map = enlarge(scores, STRIDE, self.shape)[:, 0]
-        return Detection(scores.amax((1, 2, 3)), anomaly_map, at_peak(features, scores))
+    def cells(self, distances: Tensor, logits: Tensor | None) -> Tensor:
+        sigma = self.settings.sigma / self.settings.stride
+        return gaussian_blur(distances, [2 * math.ceil(3 * sigma) + 1] * 2, [sigma] * 2)

@@ -1,39 +1,24 @@
-"""The control: one Gaussian on pooled ImageNet features, with no synthetic data."""
+"""One Gaussian on pooled ImageNet features, with no synthetic data."""
 
-import torch
 from torch import Tensor
-from torch.nn import functional
 
-from ..learning.backbone import Trunk, Weights
-from ..learning.data import Shape
-from ..learning.density import Gaussians
-from ..learning.grids import enlarge
-from ..learning.training import Trainer
-from ..options import Backbone
-from .base import Detection, Detector
+from ..backbones.trunk import Trunk
+from ..densities.pooled import PooledGaussian
+from ..inspection.inputs import Size
+from ..settings import MethodSettings
+from .base import Detector
 
 
 class Pretrained(Detector):
-    def __init__(self, backbone: Backbone, weights: Weights | None, shape: Shape) -> None:
-        super().__init__(backbone, weights, shape)
-        self.trunk = Trunk(backbone, weights).fold_batch_norm()
-        self.gaussian = Gaussians(1, self.trunk.channels[-1])
+    def __init__(self, settings: MethodSettings, trunk: Trunk, size: Size) -> None:
+        super().__init__(settings, trunk.down_to(settings.stride), size)
+        self.density = PooledGaussian(trunk.channels[-1])
 
-    def pooled(self, images: Tensor) -> Tensor:
-        return self.trunk(images)[-1].float().mean((2, 3))
+    def features(self, stages: list[Tensor]) -> Tensor:
+        return stages[-1] / stages[-1].mean((2, 3), keepdim=True).norm(dim=1, keepdim=True)
 
-    def fit(self, trainer: Trainer) -> None:
-        pooled = torch.cat(list(trainer.over_good_images(self.pooled)))
-        self.gaussian.fit_ledoit_wolf(functional.normalize(pooled))
+    def score(self, cells: Tensor) -> Tensor:
+        return cells.mean((1, 2, 3))
 
-    def forward(self, images: Tensor) -> Detection:
-        features = self.trunk(images)[-1]
-        features = features / features.mean((2, 3), keepdim=True).norm(dim=1, keepdim=True)
-        embedding = features.mean((2, 3))
-        offset = self.gaussian(embedding[None])[0]
-        score = offset.norm(dim=1)
-        # The score is linear along this direction, so the cells' shares average to it exactly.
-        direction = (offset / score[:, None]) @ self.gaussian.whitening[0].T
-        centred = features - self.gaussian.mean.view(-1, 1, 1)
-        shares = (centred * direction[..., None, None]).sum(1, keepdim=True)
-        return Detection(score, enlarge(shares, 32, self.shape)[:, 0], embedding)
+    def embedding(self, features: Tensor, cells: Tensor) -> Tensor:
+        return features.mean((2, 3))

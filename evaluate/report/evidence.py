@@ -2,86 +2,71 @@
 
 import base64
 import time
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
 from synth.plumbing.images import Image, mask_as_image, resize, working_shape
 from synth.plumbing.jobs import spread
 
-from ..learning.data import Split
-from ..learning.device import exact_precision, fast_precision
-from ..production.heatmaps import encode_jpeg, overlay
-from ..production.model import Model, batches
+from ..inspection.pictures import encode_jpeg, overlay
+from ..models.fitting import Fitted
+from ..models.model import Model, score
 from ..results.records import Evidence, Example, ScoredImage
+from ..tensors.precision import exact_precision, fast_precision
+from ..training.frames import Frames
 
-SYNTHETIC_SHOWN = 80
+GOOD_SHOWN = 20  # at least; training photos make up for missing test photos
 REAL_SHOWN = 300
+STRAYS_SHOWN = 24
 EXAMPLES_PER_ROLE = 2
 PICTURE_SIZE = 224
-NEIGHBOURS = 3
 
 
 def gather_evidence(
-    model: Model,
-    dataset: Dataset,
-    split: Split,
-    test: Sequence[ScoredImage],
-    embeddings: Sequence[np.ndarray],
-    held_out_embeddings: Sequence[np.ndarray],
+    fitted: Fitted, frames: Frames, test: Sequence[ScoredImage], embeddings: Sequence[np.ndarray]
 ) -> Evidence:
-    started = time.perf_counter()
-    rows = spread(split.held_out_synthetic, SYNTHETIC_SHOWN)
-    synthetic, kinds = _embed_synthetic(model, dataset, rows)
+    started, model = time.perf_counter(), fitted.model
     real = spread(list(zip(test, embeddings, strict=True)), REAL_SHOWN)
-    good = spread(held_out_embeddings, REAL_SHOWN)
-    vectors = np.stack([*good, *(embedding for _, embedding in real), *synthetic])
-    groups = ["good"] * len(good) + ["real" if image.label else "good" for image, _ in real]
-    groups += ["synthetic"] * len(synthetic)
+    groups = {
+        name: [vector for image, vector in real if image.label == label]
+        for label, name in enumerate(("good", "real"))
+    }
+    more_good = spread(fitted.scenes, max(GOOD_SHOWN - len(groups["good"]), 0))
+    groups["good"] += _embed(model, frames, [scene.photo for scene in more_good])
+    groups["synthetic"] = _embed(
+        model, frames, [r for scene in fitted.scenes for r in scene.probes]
+    )
     # Directions from the usual good part, so that what a defect is counts, not how strong.
-    vectors -= np.mean(good, axis=0)
+    vectors = np.stack([v for own in groups.values() for v in own]) - np.mean(
+        groups["good"], axis=0
+    )
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+    names = [name for name, own in groups.items() for _ in own]
 
-    votes: dict[str, Counter[str]] = {}
-    for (image, _), vector in zip(real, vectors[len(good) :], strict=False):
-        if image.defect_type and kinds:
-            nearest = np.argsort(-vectors[-len(kinds) :] @ vector)[:NEIGHBOURS]
-            votes.setdefault(image.defect_type, Counter()).update(kinds[n] for n in nearest)
-    masks = {row.file_name: row.mask_file_name for row in split.test}
+    rows = {row.file_name: row for row in frames.dataset.select(model.info.category, "test")}
     return Evidence(
         examples=[
-            Example(role=role, image=image, pictures=_pictures(model, dataset, image, masks))
+            Example(role=role, image=image, pictures=_pictures(model, frames, rows[image.file]))
             for role, image in _choose_examples(test, model.info.threshold)
         ],
-        points=[(x, y, group) for (x, y), group in zip(_tsne(vectors), groups, strict=True)],
-        nearest_kinds={
-            name: [(kind, count / tally.total()) for kind, count in tally.most_common(3)]
-            for name, tally in votes.items()
-        },
+        points=[(x, y, name) for (x, y), name in zip(_tsne(vectors), names, strict=True)],
         seconds=round(time.perf_counter() - started, 2),
     )
 
 
-def _embed_synthetic(
-    model: Model, dataset: Dataset, rows: Sequence[Row]
-) -> tuple[list[np.ndarray], list[str]]:
-    """Each sample's embedding, and the kind of the defect nearest to its map's peak."""
-    embeddings, peaks = [], []
-    for batch in batches(model.detector, (dataset.image(row.file_name) for row in rows)):
+def stray_pictures(fitted: Fitted, frames: Frames) -> dict[str, list[str]]:
+    shown = fitted.strays[:STRAYS_SHOWN]
+    return {scene.name: _pictures(fitted.model, frames, scene.photo)[::2] for scene in shown}
+
+
+def _embed(model: Model, frames: Frames, rows: Sequence[Row]) -> list[np.ndarray]:
+    embeddings = []
+    for batch in frames.batches(rows):
         with exact_precision(), fast_precision(batch.device):
-            detection = model.detector(batch)
-        embeddings += list(detection.embedding.float().cpu().numpy())
-        peaks += detection.map.flatten(1).argmax(1).tolist()
-    kinds = []
-    for row, peak in zip(rows, peaks, strict=True):
-        scale = np.divide(dataset.shape(row.file_name), model.info.shape)
-        y, x = np.unravel_index(peak, model.info.shape) * scale
-        distances = {np.hypot(defect.y - y, defect.x - x): defect.kind for defect in row.defects}
-        kinds.append(distances[min(distances)] if distances else "unnamed")
-    return embeddings, kinds
+            embeddings += list(model.detector(batch).embedding.float().cpu().numpy())
+    return embeddings
 
 
 def _tsne(vectors: np.ndarray) -> list[list[float]]:
@@ -112,19 +97,20 @@ def _choose_examples(
     ]
 
 
-def _pictures(
-    model: Model, dataset: Dataset, scored: ScoredImage, masks: dict[str, str | None]
-) -> list[str]:
+def _pictures(model: Model, frames: Frames, row: Row) -> list[str]:
     """The image, its true mask and its heat map."""
-    image = dataset.image(scored.file)
+    image, (batch,) = frames.dataset.image(row.file_name), frames.batches([row])
     with exact_precision():
-        heat = model.detector.explain(next(batches(model.detector, [image])))[0].cpu().numpy()
-    low, high = model.info.heat_range
-    if model.info.method == "classifier":  # FullGrad has no absolute scale
+        explained = model.detector.explain(batch)
+    if explained is None:
+        heat, (low, high) = score([model.detector], batch)[0][0].map, model.info.heat_range
+    else:  # it has no absolute scale
+        heat = explained[0].cpu().numpy()
         low, high = float(np.median(heat)), float(heat.max()) + 1e-9
-    name = masks[scored.file]
-    unknown = np.full(image.shape[:2], 128 * scored.label, np.uint8)
-    mask: Image = mask_as_image(dataset.mask(name)) if name else unknown
-    shape = working_shape(image.shape, PICTURE_SIZE)
-    pictures = (resize(p, shape) for p in (image, mask, overlay(image, heat, low, high)))
+    mask: Image = np.full(image.shape[:2], 128 * row.label, np.uint8)
+    if row.mask_file_name:
+        mask = mask_as_image(frames.dataset.mask(row.mask_file_name))
+    size = working_shape(image.shape, PICTURE_SIZE)
+    image, mask, heat = (resize(picture, size) for picture in (image, mask, heat))
+    pictures = image, mask, overlay(image, heat, low, high)
     return [base64.b64encode(encode_jpeg(picture, 80)).decode() for picture in pictures]

@@ -9,8 +9,10 @@ from typing import Any
 from synth.plumbing.errors import DefectsmithError, some
 
 from ..options import Method
+from .estimates import Estimate, mean_of
 from .records import Run, read_run
-from .summary import NO_VALUE, Estimate, Summary, mean_of, percent, summarise
+from .summary import Entry, Lift, Summary, summarise
+from .wording import NO_VALUE, Table, percent
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Difference:
     category: str
     before: Estimate
     after: Estimate
+    lifts: tuple[Lift | None, Lift | None]  # before and after
 
     @property
     def change(self) -> Estimate:
@@ -33,7 +36,16 @@ class Comparison:
     differences: list[Difference]
     fewest_seeds: int
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def lift_table(self) -> Table:
+        header = ["method", "category", "run", "ROC-AUC that synthesis adds (95% interval)"]
+        return [*header, "caught at equal rejects", "control's"], [
+            [item.method, item.category, run, lift.auroc.text("+"), *map(percent, lift.caught)]
+            for item in self.differences
+            for run, lift in zip(("before", "after"), item.lifts, strict=True)
+            if lift
+        ]
+
+    def table(self) -> Table:
         header = ["method", "category", "before", "after"]
         return [*header, "difference (95% interval)", "verdict"], [
             [
@@ -70,7 +82,7 @@ def _compare(base: Summary, other: Summary) -> Comparison:
     pair = f"{base.folder} and {other.folder}"
     differences, seeds, compared = [], [], set()
     for method in base.methods:
-        before, after = base.aurocs(method), other.aurocs(method)
+        before, after = base.scored(method), other.scored(method)
         shared = [category for category in before if category in after]
         if unlike := [c for c in shared if base.run.test_sets.get(c) != other.run.test_sets.get(c)]:
             raise DefectsmithError(
@@ -78,10 +90,10 @@ def _compare(base: Summary, other: Summary) -> Comparison:
                 "Generate both datasets from the same test images."
             )
         compared.update(shared)
-        differences += [Difference(method, c, before[c], after[c]) for c in shared]
+        differences += [_difference(c, [before[c]], [after[c]]) for c in shared]
         if len(shared) > 1:
-            means = (mean_of([scores[c] for c in shared]) for scores in (before, after))
-            differences.append(Difference(method, f"mean of {len(shared)}", *means))
+            sides = ([own[c] for c in shared] for own in (before, after))
+            differences.append(_difference(f"mean of {len(shared)}", *sides))
         entries = base.entries + other.entries
         seeds += [len(e.results) for e in entries if e.method == method and e.category in shared]
     if not differences:
@@ -96,6 +108,11 @@ def _compare(base: Summary, other: Summary) -> Comparison:
         if old.get(key) != new.get(key)
     ]
     return Comparison(base.folder, other.folder, settings, differences, min(seeds))
+
+
+def _difference(name: str, before: list[Entry], after: list[Entry]) -> Difference:
+    old, new = (mean_of([e.auroc for e in side if e.auroc]) for side in (before, after))
+    return Difference(before[0].method, name, old, new, (Lift.of(before), Lift.of(after)))
 
 
 def _settings(run: Run, categories: set[str]) -> dict[str, str]:

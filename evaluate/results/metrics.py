@@ -16,6 +16,15 @@ def auroc(labels: NDArray, scores: NDArray) -> float | None:
     return float(_weighted_auroc(labels, scores, np.ones((1, len(labels))))[0])
 
 
+def caught_at(labels: NDArray, scores: NDArray, false_reject: float) -> float | None:
+    """The share of defects caught when no more than this share of the good images is rejected."""
+    if labels.all() or not labels.any():
+        return None
+    good = np.sort(scores[labels == 0])
+    allowed = int(round(false_reject * len(good), 6))
+    return float(np.mean(scores[labels == 1] > good[-1 - allowed]))
+
+
 def resample_images(labels: NDArray, rng: np.random.Generator) -> NDArray:
     """(RESAMPLES, images): how often each image is drawn, keeping each class's size."""
     counts = np.zeros((RESAMPLES, len(labels)), np.float32)
@@ -49,7 +58,7 @@ def _weighted_auroc(labels: NDArray, scores: NDArray, counts: NDArray) -> NDArra
 
 
 class PixelMetrics:
-    """Pixel AUROC and AUPRO from histograms, so that memory does not grow with the test set."""
+    """Pixel AUROC, AP and AUPRO from histograms, so that memory does not grow with the test set."""
 
     def __init__(self, low: float, high: float) -> None:
         """`low` to `high` is where most values lie. Bins widen beyond it, and never run out."""
@@ -67,6 +76,12 @@ class PixelMetrics:
 
     def auroc(self) -> float | None:
         return self._area(self._defective, 1.0)
+
+    def average_precision(self) -> float | None:
+        if not (self._defective.any() and self._good.any()):
+            return None
+        hits, flagged = self._defective[::-1], (self._defective + self._good)[::-1].cumsum()
+        return float(hits @ (hits.cumsum() / np.maximum(flagged, 1)) / hits.sum())
 
     def aupro(self) -> float | None:
         return self._area(self._overlap, PRO_LIMIT)

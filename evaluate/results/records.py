@@ -1,8 +1,5 @@
 """A run folder's records. docs/evaluation.md describes the files."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,9 +8,11 @@ from pydantic import BaseModel, ConfigDict
 from synth.dataset.reader import parse
 from synth.dataset.schema import InnerPath
 from synth.plumbing.errors import DefectsmithError
-from synth.plumbing.files import printable, write_whole
+from synth.plumbing.files import write_whole
 
 from ..options import METHODS, Backbone, Method
+from ..settings import Settings
+from .tables import write_csv
 
 RESULTS = "results.json"
 SCORES = "scores.csv"
@@ -24,25 +23,38 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Result(Record):
-    """One method on one category with one seed. Metrics lie in 0–1, or are None."""
+class Metrics(Record):
+    """How one model did on the real test images. Shares lie in 0–1, or are None."""
 
-    category: str
-    method: Method
-    seed: int
     image_auroc: float | None
     pixel_auroc: float | None
+    pixel_ap: float | None = None
     aupro: float | None
-    seconds: float
-    model: InnerPath
-    details: InnerPath
     auroc_by_defect_type: dict[str, float]
-    synthetic_auroc: float | None  # held-out good images against their synthetic twins
     threshold: float
     held_out: int
     false_reject_bound: float
     good_rejected: float | None
     defects_caught: float | None
+    caught_at_equal_rejects: float | None = None  # where the test photos' false rejects are the aim
+
+
+class _Names(Record):
+    category: str
+    method: Method
+    seed: int
+
+
+class Result(Metrics, _Names):
+    """One method on one category with one seed."""
+
+    control: Metrics | None = None  # the same method without the synthetic defects
+    synthetic_auroc: float | None  # held-out good images against their synthetic twins
+    strays: list[str] = []
+    model: InnerPath
+    details: InnerPath
+    settings: Settings | None = None
+    seconds: float
     steps: int
     device: str
     peak_memory_mb: int | None
@@ -68,13 +80,14 @@ class Evidence(Record):
 
     examples: list[Example]
     points: list[tuple[float, float, str]]  # t-SNE x, y and group
-    nearest_kinds: dict[str, list[tuple[str, float]]]  # by real defect type, with shares
     seconds: float
 
 
 class Details(Record):
     test: list[ScoredImage]
+    control_scores: list[float] = []  # in the order of `test`
     held_out_scores: list[float]
+    stray_pictures: dict[str, list[str]] = {}  # by name: the photo and its heat map
     evidence: Evidence | None
 
 
@@ -86,6 +99,7 @@ class Setup(Record):
     weights: str  # their SHA-256
     steps: int | None
     false_reject: float
+    keep: tuple[str, ...] = ()
     versions: dict[str, str]
 
 
@@ -131,15 +145,3 @@ def write_scores(folder: Path, run: Run) -> None:
         for image in read_details(folder, result).test
     )
     write_csv(folder / SCORES, ["category", "method", "seed", "file", "label", "score"], rows)
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    def inert(cell: object) -> object:
-        """A spreadsheet would run text that starts like a formula."""
-        if not isinstance(cell, str):
-            return cell
-        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
-
-    text = io.StringIO()
-    csv.writer(text).writerows([header, *(map(inert, row) for row in rows)])
-    write_whole(path, text.getvalue())

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -88,6 +88,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: str | bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def move_files(paths: Iterable[Path], source: Path, target: Path) -> None:
+    """To the same places below `target`, in order. Folders that this empties go too."""
+    for name in (path.relative_to(source) for path in paths):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+        with suppress(OSError):
+            for folder in name.parents[:-1]:
+                (source / folder).rmdir()
 
 
 @contextmanager

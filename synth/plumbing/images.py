@@ -26,12 +26,6 @@ ROWS_AT_ONCE = 256  # where a whole photo at once would be copied
 
 def to_working(pixels: NDArray, size: int, levels: Levels | None, name: Path | str) -> Image:
     """Grey or RGB pixels of 8 or 16 bits, as an 8-bit image at the working size."""
-    is_photo = pixels.size and pixels.ndim >= 2 and pixels.shape[2:] in ((), (1,), (3,))
-    if not is_photo or pixels.dtype not in (np.uint8, np.uint16):
-        raise DefectsmithError(
-            f"{name}: a {pixels.dtype} array of shape {pixels.shape}; "
-            "give uint8 or uint16 pixels, as (height, width) grey or (height, width, 3) RGB"
-        )
     shape = working_shape(pixels.shape, size)
     if min(shape) < MIN_SIDE:
         raise DefectsmithError(f"{name}: under {MIN_SIDE} px across at size {size}; raise `size`")
@@ -42,12 +36,13 @@ def to_working(pixels: NDArray, size: int, levels: Levels | None, name: Path | s
             f"{name}: its range differs from the training images' ({usual} values), as it holds "
             f"{pixels.min()} to {pixels.max()}; save it with their bit depth, or check the exposure"
         )
-    return _grey_if_colourless(resize(_in_8_bits(pixels, levels or Levels(0, 65535)), shape))
+    return _grey_if_colourless(resize(in_8_bits(pixels, levels), shape))
 
 
-def _in_8_bits(pixels: NDArray, levels: Levels) -> Image:
+def in_8_bits(pixels: NDArray, levels: Levels | None) -> Image:
     if pixels.dtype == np.uint8:
         return pixels
+    levels = levels or Levels(0, 65535)
     image, gain = np.empty(pixels.shape, np.uint8), 255 / max(levels.white - levels.black, 1)
     for rows, into in zip(strips(pixels), strips(image), strict=True):
         above_black = np.maximum(rows, levels.black) - levels.black if levels.black else rows
@@ -79,7 +74,7 @@ def read_image(path: Path) -> Image:
     """An image at its own size, with 16 bits scaled by its own range."""
     pixels = read_photo(path).pixels
     if pixels.dtype == np.uint16:
-        pixels = _in_8_bits(pixels, levels_for([measure(pixels)]))
+        pixels = in_8_bits(pixels, levels_for([measure(pixels)]))
     return _grey_if_colourless(np.ascontiguousarray(pixels))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
 from ..plumbing.images import Mask, resize_mask, strips, to_working, working_shape
-from ..plumbing.jobs import Map, batched, spread, threaded
+from ..plumbing.jobs import Map, batched, spread
 from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
 from ..plumbing.progress import OnProgress, log, track
 from .arrays import Arrays
@@ -66,24 +66,6 @@ def stage(
     for category in staged:
         _warn_of_vanished_masks(category)
     return staged
-
-
-def stage_files(
-    paths: Sequence[Path], size: int, levels: Levels | None, scratch: Path
-) -> list[Arrays]:
-    """Loose photos, read as those of a category with this size and range were."""
-
-    def keep(item: Staged) -> Staged:
-        path = item.photo.path
-        try:
-            item.arrays.keep_image(to_working(read_photo(path).pixels, size, levels, path))
-        except DefectsmithError as error:
-            return replace(item, problem=str(error))
-        return item
-
-    items = [Staged(Photo(path), Arrays(f"{scratch}/{n}")) for n, path in enumerate(paths)]
-    _refuse_unreadable(list(threaded(keep, items)))
-    return [item.arrays for item in items]
 
 
 def _refuse_unreadable(staged: Sequence[Staged]) -> None:

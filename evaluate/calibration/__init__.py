@@ -1,0 +1,1 @@
+"""What good photos decide: folds, strays and the threshold. Nothing here needs torch."""

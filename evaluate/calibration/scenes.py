@@ -1,0 +1,78 @@
+"""A category's good photos as scenes: the unit that is dealt into folds, or set aside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from synth.dataset.reader import Dataset
+from synth.dataset.schema import Row
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.jobs import spread
+
+FEWEST_SCENES = 4
+MOST_PROBES = 80
+PROBE_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """All shots of one part in one pose, and the synthetic images made from them."""
+
+    number: int  # its place in the seed's order, which deals it into folds
+    shots: list[Row] = field(default_factory=list)
+    synthetic: list[Row] = field(default_factory=list)
+    probes: list[Row] = field(default_factory=list)  # synthetic images that nothing learns from
+
+    @property
+    def photo(self) -> Row:
+        """The shot that stands for the scene, so that each scene counts once."""
+        return self.shots[0]
+
+    @property
+    def name(self) -> str:
+        return self.photo.original or self.photo.file_name
+
+    def matches(self, patterns: Sequence[str]) -> bool:
+        """Whether a pattern fits a shot's path in the source folder, or its file's name."""
+        paths = [PurePosixPath(shot.original or shot.file_name) for shot in self.shots]
+        names = [name for path in paths for name in (str(path), path.name)]
+        return any(n == p or fnmatchcase(n, p) for n in names for p in patterns)
+
+
+def scenes_of(dataset: Dataset, category: str, seed: int) -> list[Scene]:
+    good, synthetic = dataset.select(category, "train"), dataset.select(category, "synthetic")
+    # Format 1 names no scenes, but exact copies show by their checksums.
+    keys = {row.file_name: row.scene or dataset.checksums[row.file_name] for row in good}
+    distinct = list(dict.fromkeys(keys.values()))
+    _require_enough(category, len(good), len(distinct))
+
+    shuffled = [distinct[n] for n in np.random.default_rng(seed).permutation(len(distinct))]
+    # Scenes with synthetic images come first, so that even a few are dealt evenly.
+    sources = {keys[str(row.source)] for row in synthetic}
+    shuffled.sort(key=lambda key: key not in sources)
+    scenes = {key: Scene(number) for number, key in enumerate(shuffled)}
+    for row in good:
+        scenes[keys[row.file_name]].shots.append(row)
+    probes = spread(synthetic, min(MOST_PROBES, int(PROBE_SHARE * len(synthetic))))
+    probe_names = {row.file_name for row in probes}
+    for row in synthetic:
+        scene = scenes[keys[str(row.source)]]
+        (scene.probes if row.file_name in probe_names else scene.synthetic).append(row)
+    return list(scenes.values())
+
+
+def deal(scenes: Sequence[Scene], hands: int) -> list[list[Scene]]:
+    """Scene n goes to hand n mod `hands`, whichever others have been set aside."""
+    return [[scene for scene in scenes if scene.number % hands == n] for n in range(hands)]
+
+
+def _require_enough(category: str, photos: int, scenes: int) -> None:
+    if scenes < FEWEST_SCENES:
+        repeats = f" of only {scenes} different scenes" if scenes < photos else ""
+        raise DefectsmithError(
+            f"{category} has {photos} good photos{repeats}, and needs {FEWEST_SCENES}. "
+            "Add photos of other good parts."
+        )

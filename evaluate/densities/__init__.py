@@ -1,0 +1,1 @@
+"""Gaussian densities, and the statistics that they are fitted from."""

@@ -1,0 +1,36 @@
+"""One Gaussian over whole images."""
+
+import torch
+from torch import Tensor
+
+from .gaussians import Gaussians
+from .moments import Moments
+
+
+class PooledGaussian(Gaussians):
+    """Describes each image's mean features, which must have length 1."""
+
+    def __init__(self, dimensions: int) -> None:
+        super().__init__(1, dimensions)
+
+    def points(self, features: Tensor) -> Tensor:
+        return features.mean((2, 3))[None]
+
+    def distances(self, features: Tensor) -> Tensor:
+        """Each cell's share of the image's distance, which is their mean."""
+        offset = self.whitened(self.points(features))[0]
+        # The distance is linear along this direction, so the shares average to it exactly.
+        direction = (offset / offset.norm(dim=1, keepdim=True)) @ self.whitening[0].T
+        centred = features - self.mean.view(-1, 1, 1)
+        return (centred * direction[..., None, None]).sum(1, keepdim=True)
+
+    def regularise(self, covariance: Tensor, moments: Moments) -> None:
+        """Ledoit and Wolf's shrinkage, which serves even with fewer images than dimensions."""
+        count, mean = moments.count, moments.mean[0, 0]
+        sample = covariance[0].mul_((count - 1) / count)
+        variance, size = sample.diagonal().sum(), sample.square().sum()
+        # It needs the offsets' fourth moment. For unit vectors, that follows from the first two.
+        fourth = variance**2 + 4 * mean @ sample @ mean
+        noise, signal = (fourth - size) / count, size - variance**2 / len(mean)
+        shrinkage = torch.clamp(noise / signal, 1 / count, 1)
+        sample.mul_(1 - shrinkage).diagonal().add_(shrinkage * variance / len(mean))

@@ -1,0 +1,54 @@
+"""One Gaussian for each region of the frame."""
+
+import math
+
+from torch import Tensor
+from torch.nn import functional
+
+from ..inspection.inputs import Size
+from .gaussians import Gaussians
+from .moments import Moments
+
+
+class RegionGaussians(Gaussians):
+    """A region is `block` × `block` cells of a grid of features.
+
+    Each covariance gains `pooling` times the mean covariance, and on its diagonal `floor` times the
+    mean variance plus `ridge`.
+    """
+
+    def __init__(
+        self,
+        grid: Size,
+        dimensions: int,
+        block: int,
+        pooling: float = 0,
+        floor: float = 0,
+        ridge: float = 0,
+    ) -> None:
+        self.grid, self.block = grid, block
+        self.pooling, self.floor, self.ridge = pooling, floor, ridge
+        self.rows, self.columns = (math.ceil(side / block) for side in grid)
+        super().__init__(self.rows * self.columns, dimensions)
+
+    def points(self, features: Tensor) -> Tensor:
+        below, right = (-side % self.block for side in self.grid)
+        if below or right:
+            features = functional.pad(features, (0, right, 0, below), mode="replicate")
+        cells = features.permute(0, 2, 3, 1).unflatten(2, (self.columns, self.block))
+        cells = cells.unflatten(1, (self.rows, self.block))
+        return cells.permute(1, 3, 0, 2, 4, 5).flatten(2, 4).flatten(0, 1)
+
+    def on_grid(self, values: Tensor) -> Tensor:
+        """(G, n) values of `points` back in their places, as (N, 1, h, w)."""
+        values = values.reshape(self.rows, self.columns, -1, self.block, self.block)
+        grid = values.permute(2, 0, 3, 1, 4).flatten(3, 4).flatten(1, 2)
+        return grid[:, None, : self.grid[0], : self.grid[1]]
+
+    def distances(self, features: Tensor) -> Tensor:
+        return self.on_grid(self.whitened(self.points(features)).square().sum(-1).sqrt())
+
+    def regularise(self, covariance: Tensor, moments: Moments) -> None:
+        shared = covariance.mean(0)
+        covariance.add_(shared, alpha=self.pooling)
+        covariance.diagonal(dim1=1, dim2=2).add_(self.floor * shared.diagonal().mean() + self.ridge)

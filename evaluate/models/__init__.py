@@ -1,0 +1,1 @@
+"""Fitting, saving, loading, teaching and exporting a model."""

@@ -1,0 +1,73 @@
+"""A saved model: one safetensors file with everything that a verdict needs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.files import replacing
+from synth.plumbing.images import Floats, Image
+
+from ..inspection import checksum
+from ..inspection.info import HEADER_KEY, ModelInfo, refusing_damage
+from ..inspection.inspector import require_finite
+from ..inspection.upgrade import upgraded_name
+from ..methods import build_detector
+from ..methods.base import Detector
+from ..tensors.batches import batches
+from ..tensors.devices import pick_device
+from ..tensors.precision import exact_precision
+
+
+class Scored(NamedTuple):
+    score: float
+    map: Floats  # at the model's input size
+    embedding: Floats
+
+
+@dataclass(frozen=True)
+class Model:
+    info: ModelInfo
+    detector: Detector
+
+    @classmethod
+    def load(cls, path: Path, info: ModelInfo, device: str | None) -> Self:
+        """Nothing is downloaded, and no code in the file is run."""
+        with refusing_damage(path):
+            detector = build_detector(info.settings, info.backbone, None, info.shape)
+            detector.load_state_dict({upgraded_name(k): v for k, v in load_file(path).items()})
+        return cls(info, detector.ready_on(pick_device(device)))
+
+    def save(self, path: Path) -> None:
+        tensors = {key: value.contiguous() for key, value in self.detector.state_dict().items()}
+        try:
+            with replacing(path) as partial:
+                partial.touch()
+                usual_mode = partial.stat().st_mode
+                save_file(tensors, partial, {HEADER_KEY: self.info.unsealed_header()})
+                partial.chmod(usual_mode)  # safetensors leaves a file that only its owner can read
+                checksum.seal(partial)
+        except SafetensorError as error:
+            raise DefectsmithError(f"{path} could not be written: {error}") from error
+
+    def inspect(self, inputs: Iterable[Image]) -> Iterator[tuple[float, Floats]]:
+        for batch in batches(inputs, self.detector.device):
+            yield from ((scored.score, scored.map) for scored in score([self.detector], batch)[0])
+
+
+def score(detectors: Sequence[Detector], batch: Tensor) -> list[list[Scored]]:
+    """Each detector's results. A backbone that they share is run once."""
+    results = []
+    with exact_precision():
+        stages = {trunk: trunk(batch) for trunk in {detector.trunk for detector in detectors}}
+        for detector in detectors:
+            detection = detector.detect(stages[detector.trunk])
+            scores, maps, embeddings = (output.cpu().numpy() for output in detection)
+            require_finite(scores, maps)
+            results.append(list(map(Scored, scores.tolist(), maps, embeddings)))
+    return results

@@ -1,0 +1,46 @@
+"""Finding the strays among the good photos, before training and again after it."""
+
+from collections.abc import Collection, Sequence
+
+import torch
+
+from ..calibration.scenes import Scene
+from ..calibration.strays import Scores, suspects, variants_among
+from .held_out import HeldOut
+from .validation import Validation
+
+
+def strays_by_density(validation: Validation, keep: Sequence[str]) -> list[Scene]:
+    return _confirmed(suspects(_by_density(validation)), validation, keep)
+
+
+def strays_after_training(trained: HeldOut, control: HeldOut, keep: Sequence[str]) -> list[Scene]:
+    scenes = trained.validation.trainer.scenes
+    photos = [scene.photo for scene in scenes]
+    own, untrained = (
+        dict(zip(scenes, result.detector.oddness(result.scores(photos)).tolist(), strict=True))
+        for result in (trained, control)
+    )
+    return _confirmed(suspects(own, untrained), trained.validation, keep)
+
+
+def _confirmed(chosen: list[Scene], validation: Validation, keep: Sequence[str]) -> list[Scene]:
+    def rescore(left_out: Collection[Scene], scored: Sequence[Scene]) -> Scores:
+        return _oddness(validation, scored, validation.distances_without(left_out, scored))
+
+    chosen = [scene for scene in chosen if not scene.matches(keep)]
+    variants = variants_among(chosen, _by_density(validation), rescore)
+    return [scene for scene in chosen if scene not in variants]
+
+
+def _by_density(validation: Validation) -> Scores:
+    return _oddness(validation, validation.trainer.scenes, validation.distances)
+
+
+def _oddness(
+    validation: Validation, scenes: Sequence[Scene], distances: dict[str, torch.Tensor]
+) -> Scores:
+    detector = validation.detector
+    cells = (detector.cells(distances[scene.photo.file_name], None) for scene in scenes)
+    values = detector.oddness(torch.cat(list(map(detector.score, cells))))
+    return dict(zip(scenes, values.tolist(), strict=True))

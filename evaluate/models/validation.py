@@ -1,0 +1,93 @@
+"""Cross-validating a density, so that every good photo is both learnt from and held out."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from synth.dataset.schema import Row
+from synth.plumbing.progress import track
+
+from ..calibration.scenes import Scene, deal
+from ..densities.moments import Moments
+from ..methods.base import Detector
+from ..tensors.devices import spare_bytes
+from ..training.trainer import Trainer
+from .views import view_features, views_each
+
+WORKING_BYTES = 128  # for each pixel of an image that passes through a backbone
+PIXELS_TOGETHER = 2_000_000  # each update passes over all the covariances, so photos share one
+
+
+class Validation:
+    """The moments of all scenes, and each one's distances from the density of the other folds.
+
+    Its steps overwrite the detector's density, and `finish` leaves the final one there.
+    """
+
+    def __init__(self, detector: Detector, trainer: Trainer, with_probes: bool) -> None:
+        self.detector, self.trainer = detector, trainer
+        shots = [shot for scene in trainer.scenes for shot in scene.shots]
+        pixels = math.prod(detector.size)
+        self._views = views_each(detector.settings, len(shots), pixels)
+        self._kept: dict[str, Tensor] = {}
+        self._room = spare_bytes(detector.device) - WORKING_BYTES * pixels
+        self._total = self._moments(self._tracked(shots, "fitting"))
+
+        self.distances: dict[str, Tensor] = {}  # (1, 1, h, w) by file name
+        folds = deal(trainer.scenes, detector.settings.folds)
+        for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
+            self.distances |= self.distances_without(fold, fold)
+            probes = [row for scene in fold for row in scene.probes] if with_probes else []
+            self.distances |= {row.file_name: self._distances(row, views=1) for row in probes}
+
+    def distances_without(
+        self, left_out: Collection[Scene], scored: Iterable[Scene]
+    ) -> dict[str, Tensor]:
+        self.finish(self.detector, left_out)
+        return {scene.photo.file_name: self._distances(scene.photo, 1) for scene in scored}
+
+    def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
+        """Give a detector with these features the density of all scenes but some."""
+        detector.density.finish(self._without(left_out))
+
+    def set_aside(self, strays: Collection[Scene]) -> None:
+        self._total = self._without(strays)
+        kept = [scene for scene in self.trainer.scenes if scene not in strays]
+        self.trainer = replace(self.trainer, scenes=kept)
+
+    def release(self) -> None:
+        """Stop keeping features, so that training has their memory."""
+        self._kept, self._room = {}, 0
+
+    def _without(self, scenes: Collection[Scene]) -> Moments:
+        rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
+        rest.merge(self._total)
+        return rest
+
+    def _moments(self, shots: Iterable[Row], sign: int = 1) -> Moments:
+        density, rows = self.detector.density, iter(shots)
+        moments = density.no_moments()
+        together = max(PIXELS_TOGETHER // (math.prod(self.detector.size) * self._views), 1)
+        while features := [self._features(row, self._views) for row in islice(rows, together)]:
+            moments.add(density.points(torch.cat(features).float()), sign)
+        return moments
+
+    def _distances(self, row: Row, views: int) -> Tensor:
+        return self.detector.density.distances(self._features(row, views)[:1].float())
+
+    def _features(self, row: Row, views: int) -> Tensor:
+        if (features := self._kept.get(row.file_name)) is None:
+            (image,) = self.trainer.frames.batches([row])
+            key = f"{self.trainer.rng.initial_seed()} {row.file_name}"
+            features = view_features(self.detector, image, views, key)
+            if views == self._views and features.nbytes <= self._room:
+                self._kept[row.file_name] = features
+                self._room -= features.nbytes
+        return features
+
+    def _tracked(self, items: Sequence, doing: str) -> Iterator:
+        return track(items, f"{self.trainer.label}: {doing}", len(items), self.trainer.on_progress)

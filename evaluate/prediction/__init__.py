@@ -1,0 +1,1 @@
+"""Verdicts on new photos, from a saved model or an exported one."""

@@ -1,1 +1,0 @@
-"""A detector on the line: its threshold, its saved file, prediction and ONNX."""

@@ -1,0 +1,1 @@
+"""A run: its experiments, where they go, and the folder that they fill."""

@@ -1,0 +1,106 @@
+"""Each method's settings. Results and models hold a copy, so a new default rescores nothing.
+
+The bounds keep another team's model file from asking for unbounded memory.
+"""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .options import Method
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=64)]
+Width = Annotated[int, Field(ge=1, le=2048)]
+
+
+class MethodSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    stride: ClassVar[int]  # pixels between the cells of the anomaly map
+
+    method: Method
+    steps: int = 0  # of training on synthetic defects
+    largest_size: int = 4096  # larger images are scaled down to it
+    folds: int = 10  # of the cross-validation that sets the threshold
+    # The density sees each good photo again, turned and moved, until it has about `views`.
+    views: int = 0
+    most_views_each: Count = 8
+    turn: float = 6  # degrees
+    shift: float = 0.02  # of the frame
+
+
+class PretrainedSettings(MethodSettings):
+    stride = 32
+    method: Literal["pretrained"] = "pretrained"
+
+
+class ClassifierSettings(MethodSettings):
+    stride = 32
+    method: Literal["classifier"] = "classifier"
+
+    steps: int = 300
+    pairs_per_step: int = 16
+    crop: int = 96  # a crop around the defect costs a seventh of a 256 px frame
+    trunk_rate: float = 3e-5
+    output_rate: float = 1e-3
+
+
+class PatchSettings(MethodSettings):
+    stride = 8
+    method: Literal["patch"] = "patch"
+
+    third_stage_blocks: Count = 3  # later blocks describe ImageNet's classes more than surfaces
+    features: Width = 448  # a wider backbone is thinned to this many
+    regions_across: Count = 10
+    views: int = 600
+    pooling: Share = 0.05  # of the regions' mean covariance, added to each
+    floor: Share = 0.01  # of the mean variance, added to each variance
+
+    heads: int = Field(2, ge=1, le=4)  # each learns from its own share of the good photos
+    head_width: Width = 96
+    head_prior: float = -3  # most cells are neither defect nor part
+    steps: int = 1000
+    crop: int = 96
+    synthetic_per_step: int = 20
+    good_per_step: int = 12
+    rate: float = 2e-3
+
+    usual_share: Share = 0.02  # a place is usual when this share of the good parts covers it
+    off_part_weight: Share = 0.7
+    density_weight: float = 10  # a distance 10% above the usual counts as one logit of the head's
+    head_margin: float = 1  # the head starts to count this far below good photos' usual peak
+    peak_cells: Count = 8  # their mean is the score, so that a speck counts for less than a stain
+
+    mark_margin: float = 1  # teaching learns the cells down to this far below the threshold
+    mark_likeness: tuple[Share, Share] = (0.35, 0.55)  # cosines: from no excuse to a full one
+
+
+class PadimSettings(MethodSettings):
+    stride = 4
+    method: Literal["padim"] = "padim"
+
+    largest_size: int = 256  # the published size; the covariances grow with the pixel count
+    folds: int = 5  # each fold factorises a covariance for every position
+    channels: Width = 100
+    ridge: float = 0.01
+    sigma: float = Field(4, gt=0, le=16)  # pixels
+
+
+Settings = Annotated[
+    PretrainedSettings | ClassifierSettings | PatchSettings | PadimSettings,
+    Field(discriminator="method"),
+]
+
+_DEFAULTS: dict[Method, Settings] = {
+    "pretrained": PretrainedSettings(),
+    "classifier": ClassifierSettings(),
+    "patch": PatchSettings(),
+    "padim": PadimSettings(),
+}
+
+
+def settings_for(method: Method, steps: int | None = None) -> Settings:
+    """The defaults. `steps` replaces the schedule of a method that has one."""
+    usual = _DEFAULTS[method]
+    return usual.model_copy(update={"steps": steps}) if usual.steps and steps is not None else usual

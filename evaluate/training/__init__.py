@@ -1,0 +1,1 @@
+"""Images on the device, their augmentation, and the training loop."""
