@@ -1,0 +1,46 @@
+"""Seeded floors, on rendered parts hard enough that a method which learns nothing falls short."""
+
+import numpy as np
+import pytest
+
+import synth_eval
+from synth.rendered import Staging, damage, render
+from synth_eval.options import METHODS
+
+from .helpers import quick_generate, save
+
+SIZE = 64
+STAGING = Staging("bracket", shadow=0.3, radius=0.42)
+
+
+@pytest.fixture(scope="module")
+def results(weights, tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("hard"), np.random.default_rng(0)
+    for place in ("train/good", "test/good"):
+        for n in range(40):
+            save(folder / f"part/{place}/{n}.png", render(STAGING, SIZE, rng)[0])
+    for n in range(40):
+        good, part = render(STAGING, SIZE, rng)
+        bad, mask = damage(good, part, ("scratch", "spot")[n % 2], rng)
+        save(folder / f"part/test/faint/{n}.png", (0.4 * good + 0.6 * bad).round().astype(np.uint8))
+        save(folder / f"part/ground_truth/faint/{n}.png", mask)
+    recipe = f"size: {SIZE}\ndefects_per_image: 1"
+    dataset = quick_generate(folder / "part", folder, recipe, count=600)
+    options = synth_eval.Options("resnet18", weights, steps=60, device="cpu")
+    summary = synth_eval.run(dataset.root, folder / "run", methods=METHODS, options=options)
+    return {result.method: result for result in summary.run.results}
+
+
+@pytest.mark.parametrize(
+    ("method", "floor"), [("pretrained", 0.7), ("padim", 0.88), ("patch", 0.92)]
+)
+def test_each_method_keeps_its_floor(method, floor, results):
+    assert results[method].image_auroc > floor
+
+
+def test_the_heads_learn_where_defects_are(results):
+    assert results["patch"].pixel_ap > 1.4 * results["patch"].control.pixel_ap
+
+
+def test_fine_tuning_helps(results):
+    assert results["classifier"].image_auroc > results["classifier"].control.image_auroc + 0.02
