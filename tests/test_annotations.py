@@ -121,7 +121,7 @@ def test_a_class_that_is_the_part_itself(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("_classes.csv", "filename,fine,pit\na.png,1,0\nb.png,0,1\n"),
+        ("classes.csv", "filename,fine,pit\na.png,1,0\nb.png,0,1\n"),
         ("log.csv", "id;result\na;OK\nb;NG\n"),
         ("annotations.xml", '<annotations><image name="b.png"><box label="pit"/></image>'),
         ("via.json", '{"b": {"filename": "b.png", "regions": [{}]}}'),
@@ -157,3 +157,17 @@ def test_run_lengths_must_fill_the_photo(counts, tmp_path):
     files = {"coco.json": coco(segmentation={"size": [64, 64], "counts": counts})}
     with pytest.raises(DefectsmithError, match="do not add up"):
         roles(write(lay_out(tmp_path / "nut", "a.png", "b.png"), files))
+
+
+def test_roboflow_class_table(tmp_path):
+    part = lay_out(tmp_path / "nut", "train/a.png", "train/b.png", "train/c.png")
+    table = "filename, Unlabeled, ok, pit\na.png, 0, 1, 0\nb.png, 0, 0, 1\nc.png, {}, 0, 0\n"
+    write(part, {"train/_classes.csv": table.format(0)})
+    assert roles(part) == {
+        "train/a.png": "train",
+        "train/c.png": "train",
+        "train/b.png": ("pit", 0),
+    }
+    for tick, complaint in ((1, "Unlabeled"), ("x", "0 or 1")):
+        with pytest.raises(DefectsmithError, match=complaint):
+            find(write(part, {"train/_classes.csv": table.format(tick)}))

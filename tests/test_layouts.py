@@ -48,6 +48,7 @@ def roles(source, extra=""):
         ("ok_front", "def_front"),
         ("OK_images", "not_ok"),
         ("OK1", "NG_1"),
+        ("passed_inspection", "failed_inspection"),
         ("no defect", "with defect"),
         ("NODefect_images", "Defect_images"),
         ("non-defective", "NotGood"),
@@ -127,6 +128,70 @@ def test_parts_whose_names_sound_like_labels(tmp_path):
     with pytest.raises(DefectsmithError, match="categories"):
         find(plain)
     assert len(find(plain, "categories: [pass_filter, nut]")) == 2
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "high_pass_filter",
+        "fail_safe_valve",
+        "crack_sensor",
+        "face_mask",
+        "test_tube",
+        "train_wheel",
+    ],
+)
+def test_plain_categories_with_a_telling_word(name, tmp_path):
+    parts = lay_out(tmp_path / "parts", f"{name}/0.png", "nut/0.png")
+    assert {c.name: len(c.train) for c in find(parts)} == {name: 1, "nut": 1}
+
+
+@pytest.mark.parametrize("name", ["mask", "label", "pass", "rust"])
+def test_a_whole_layout_is_a_category_under_any_name(name, tmp_path):
+    names = [f"{name}/{folder}/0.png" for folder in ("train/good", "test/good", "test/cut")]
+    assert roles(lay_out(tmp_path / "parts", *names)) == {
+        "train/good/0.png": "train",
+        "test/good/0.png": "test",
+        "test/cut/0.png": ("cut", None),
+    }
+
+
+@pytest.mark.parametrize("name", ["test_nuts", "test_shots", "rotten", "nuts/quarantine"])
+def test_a_doubtful_folder_is_not_a_part(name, tmp_path):
+    with pytest.raises(DefectsmithError, match=name.split("/")[-1]):
+        find(lay_out(tmp_path / "parts", "nuts/0.png", f"{name}/0.png"))
+
+
+@pytest.mark.parametrize("name", ["bent_clip", "defect_detection"])
+def test_a_source_named_after_a_part_or_a_project(name, tmp_path):
+    assert roles(lay_out(tmp_path / "home" / "photos" / name, "0.png")) == {"0.png": "train"}
+
+
+def test_a_kind_of_defect_beside_good_parts_is_no_source(tmp_path):
+    with pytest.raises(DefectsmithError, match="--source"):
+        find(lay_out(tmp_path / "nut", "good/0.png", "bent_clip/0.png") / "bent_clip")
+
+
+@pytest.mark.parametrize("kind", ["missing_mask", "first_pass"])
+def test_defect_types_with_a_telling_word(kind, tmp_path):
+    names, masks = ["train/good/0.png", f"test/{kind}/0.png"], [f"ground_truth/{kind}/0_mask.png"]
+    assert roles(lay_out(tmp_path / "board", *names, masks=masks))[names[1]] == (kind, 144)
+
+
+def test_silhouettes_that_are_named_like_masks(tmp_path):
+    part = lay_out(tmp_path / "stencil", masks=["shadow_mask_0.png"])
+    with pytest.raises(DefectsmithError, match=r"look like masks.*folders"):
+        find(part)
+    assert roles(part, "folders: {good: .}") == {"shadow_mask_0.png": "train"}
+
+
+def test_raw_files_beside_their_photos_are_skipped(tmp_path):
+    part = lay_out(tmp_path / "nut", "a.jpg", masks=["b.png"])
+    for name in ("a.CR2", "b.HEIC", "c.CR2"):
+        (part / name).write_bytes(b"II*\0")
+    images, skipped = find_images(part)
+    assert [path.name for path in images] == ["a.jpg", "b.HEIC", "c.CR2"]
+    assert part / "a.CR2" in skipped
 
 
 def test_file_names_that_say_defective(tmp_path):

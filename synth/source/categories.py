@@ -1,7 +1,7 @@
 """Telling a folder of categories from the folders of one category."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..plumbing.errors import DefectsmithError, some
@@ -13,7 +13,7 @@ from .labelling import STRAYS
 from .listing import holds_images, is_image, loose_files, masks_among, subfolders
 from .mask_files import is_drawn
 from .visa import split_file_of
-from .vocabulary import meaning
+from .vocabulary import meaning, words
 
 
 def category_folders(source: Path, named: FolderNames | None) -> dict[str, Path]:
@@ -48,11 +48,9 @@ def _has_layout(folder: Path) -> bool:
     if split_file_of(folder):
         return True
     below = {sub: meaning(sub.name) for sub in subfolders(folder)}
-    telling = [
-        sub
-        for sub, said in below.items()
-        if said.verdict or said.split or said.masks or not said.key
-    ]
+    telling = [sub for sub in below if _seems_to_sort(sub)]
+    if len(telling) == 1 and len(below) > 1 and _only_sounds_like_a_split(telling[0], below):
+        return False
     if not telling:
         return False
     # `defect_study/train/` and `face_mask/good/` are categories, whatever their names say.
@@ -61,6 +59,27 @@ def _has_layout(folder: Path) -> bool:
     if any(said.key and _is_sorted(sub) for sub, said in below.items()):
         return False
     return any(holds_images(sub) or below[sub].annotations for sub in telling)
+
+
+def _seems_to_sort(folder: Path) -> bool:
+    """Whether its name gives a label, a split or masks, and its contents do not belie that."""
+    said = meaning(folder.name)
+    if said.is_filler:
+        return True
+    trained = (sub for sub in subfolders(folder) if meaning(sub.name).split == "train")
+    if any(meaning(sub.name).verdict == "good" for own in trained for sub in subfolders(own)):
+        return False  # a whole category, even if it is called `mask`
+    if said.verdict or said.split or not said.key:
+        return True
+    return said.masks and all(map(is_drawn, _loose_images(folder)[:1]))  # `face_mask` is a part
+
+
+def _only_sounds_like_a_split(folder: Path, beside: Iterable[Path]) -> bool:
+    """`test_tube` is a part, but `test_nuts` beside `nuts` is not."""
+    said = meaning(folder.name)
+    others = {word for other in beside if other != folder for word in words(other.name)}
+    says_more = said.verdict or said.masks or said.is_plain
+    return bool(said.split and not says_more and others.isdisjoint(words(folder.name)))
 
 
 def _is_sorted(folder: Path) -> bool:

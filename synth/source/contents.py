@@ -32,7 +32,13 @@ def read_contents(folder: Path, settings: Settings) -> Contents:
     if settings.mask.folder:
         images = _without_object_masks(images, settings.mask.folder.resolve(), folder, places)
     masks = {path for path in images if places.of(path.parent).role == "masks"}
-    masks |= masks_among([path for path in images if path not in masks], folder)
+    rest = [path for path in images if path not in masks]
+    drawn_ones = masks_among(rest, folder)
+    # Backlit parts look like masks. A folder that the recipe names as photos must hold some.
+    with_photos = {path.parent for path in rest if path not in drawn_ones}
+    masks |= {
+        p for p in drawn_ones if p.parent in with_photos or not places.is_named_good(p.parent)
+    }
     photos = {path: places.of(path.parent) for path in images if path not in masks}
 
     def is_wanted(path: Path) -> bool:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ..plumbing.files import entries, is_litter, walk
+from ..plumbing.formats import FORMAT_OF_SUFFIX, REFUSED_SUFFIXES
 from ..plumbing.images import SUFFIXES
 from .mask_files import is_drawn
 from .own_outputs import is_own_file, is_own_folder
@@ -34,7 +35,18 @@ def list_files(folder: Path) -> tuple[list[Path], list[Path]]:
 
     for path in walk(folder, leave_out=is_ours):
         (images if is_image(path) and not is_hidden(path, folder) else others).append(path)
-    return images, others
+    originals = _converted(images)
+    return [path for path in images if path not in originals], others + sorted(originals)
+
+
+def _converted(images: Sequence[Path]) -> set[Path]:
+    """Files that are not read but have a photo of their name beside them, as RAW + JPEG has."""
+    unread = {path for path in images if FORMAT_OF_SUFFIX[path.suffix.lower()] in REFUSED_SUFFIXES}
+    if not unread:
+        return unread
+    copies = {path.with_suffix(""): path for path in images if path not in unread}
+    twins = {path: copies.get(path.with_suffix("")) for path in unread}
+    return {path for path, twin in twins.items() if twin and not is_drawn(twin)}
 
 
 def masks_among(images: Sequence[Path], folder: Path) -> set[Path]:

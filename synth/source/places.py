@@ -7,7 +7,7 @@ from typing import Literal
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import printable
 from ..recipe.schema import FolderNames
-from .vocabulary import KINDS, Split, meaning, words
+from .vocabulary import Split, meaning, names_a_kind, words
 
 # "open" says nothing, so that the photo's own marks or name decide. "unknown" is a name that is not
 # understood, and "unsure" one that casts doubt, or that contradicts the folder above it.
@@ -34,6 +34,9 @@ class Places:
     @property
     def declared(self) -> list[Path]:
         return list(self._declared)
+
+    def is_named_good(self, folder: Path) -> bool:
+        return self._declared.get(folder, Place()).role == "good"
 
     def of(self, folder: Path) -> Place:
         if folder not in self._known:
@@ -64,7 +67,8 @@ def _below(above: Place, name: str) -> Place:
     said = meaning(name)
     if above.role == "masks" or (above.role == "unused" and above.is_declared):
         return above
-    if said.masks and said.is_plain and said.verdict != "unsure":
+    # `missing_mask` may hold photos or masks, so its files' pixels are left to tell.
+    if said.masks and said.is_plain and said.verdict != "unsure" and not names_a_kind(name):
         return Place("masks")
     if above.role in ("unused", "unsure") or said.is_filler:
         return above
@@ -95,6 +99,6 @@ def _below(above: Place, name: str) -> Place:
 
 def _defective(place: Place, name: str, is_final: bool = False) -> Place:
     said = meaning(name)
-    is_general = said.verdict == "bad" and said.is_plain and KINDS.isdisjoint(words(name))
+    is_general = said.verdict == "bad" and said.is_plain and not names_a_kind(name)
     is_final = is_final or not is_general
     return replace(place, role="bad", defect_type=printable(name), is_type_final=is_final)

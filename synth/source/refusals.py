@@ -12,7 +12,7 @@ from .contents import Contents
 from .labelling import Labelled
 from .listing import is_hidden, subfolders
 from .photos import Photo
-from .vocabulary import meaning
+from .vocabulary import meaning, names_a_kind
 
 _ALL_GOOD = "If every photo shows a good part, put `folders: {{good: {}}}` in the recipe."
 
@@ -40,7 +40,9 @@ def check_surroundings(folder: Path, labelled: Labelled, object_masks: Path | No
         return
     said, above = meaning(folder.name), meaning(folder.parent.name)
     is_under_bad = above.is_plain and (above.verdict == "bad" or above.split == "test")
-    if said.verdict == "bad" or (is_under_bad and _is_in_a_layout(folder)):
+    # `bent_clip` may be a part, unless good ones lie beside it.
+    is_bad = said.verdict == "bad" and (said.is_plain or not names_a_kind(folder.name))
+    if is_bad or ((is_under_bad or said.verdict == "bad") and _is_in_a_layout(folder)):
         raise DefectsmithError(
             f"{folder}: by its name or place, it holds defective parts. Name a folder of good "
             f"photos with --source. {_ALL_GOOD.format('.')}"
@@ -122,6 +124,11 @@ def _refuse_no_good(contents: Contents, defective: Sequence[Photo]) -> None:
             f"{problem}: {marks.source} and the like mark each photo ({kinds}). Add photos of good "
             "parts. If the marks outline the part, list their classes under `good_labels` in the "
             "recipe, or name the photos' folder under `folders: {good: ...}`."
+        )
+    if not contents.places and contents.unpaired:
+        raise DefectsmithError(
+            f"{problem}: {relative(contents.unpaired, contents.folder)} look like masks. If they "
+            "are photos, name their folder under `folders: {good: ...}` in the recipe."
         )
     found = relative((photo.path for photo in defective[:2]), contents.folder)
     problem += f", only defective ones such as {found}" if found else ""

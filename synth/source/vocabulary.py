@@ -29,7 +29,9 @@ BAD = _set(
 KINDS = _set(
     "scratch scratches scratched crack cracks cracked dent dents dented stain stains stained rust "
     "rusty broken bent burr burrs chipped contamination contaminated corrosion corroded deformed "
-    "blowhole pitting pitted porosity inclusion crazing torn missing misplaced dirty kratzer"
+    "blowhole pitting pitted porosity inclusion crazing torn missing misplaced dirty kratzer "
+    "rotten spoiled mouldy moldy burnt worn scuffed blemished warped misaligned leaking smudged "
+    "discoloured discolored"
 )
 MASKS = _set("mask masks gt groundtruth")
 ANNOTATIONS = _set("label labels annotation annotations ann anno seg segmentation segmentations")
@@ -37,11 +39,16 @@ ANNOTATIONS = _set("label labels annotation annotations ann anno seg segmentatio
 _ALONE: dict[str, Verdict] = {
     **dict.fromkeys(_set("io free clean perfect"), "good"),
     **dict.fromkeys(_set("hole holes error errors nc"), "bad"),
-    **dict.fromkeys(_set("positive negative pos neg yes no true"), "unsure"),
+    **dict.fromkeys(_set("positive negative pos neg yes no true hold blocked returns"), "unsure"),
 }
 _DOUBTS = _set(
     "maybe almost unsure uncertain borderline false suspect unknown unlabeled unlabelled unsorted "
-    "review rework"
+    "review rework quarantine quarantined"
+)
+# A label inside one of these is part of a name, and says nothing of the photos.
+_COMPOUND = re.compile(
+    r"\b((high|low|band|by|first|second|single|multi) pass|fail safe"
+    r"|(defect|anomaly|fault|flaw|crack|scratch|rust) (detection|detector|inspection|sensor))\b"
 )
 _NEGATIONS = _set("no not non un without zero n nicht kein ohne sans sin")
 _SPLITS: dict[str, Split] = {
@@ -51,7 +58,7 @@ _SPLITS: dict[str, Split] = {
 }
 _FILLER = _set(
     "image images img imgs jpeg photo photos picture pictures pics data set sample samples "
-    "parts public instances coco"
+    "parts public instances coco shots dataset split"
 )
 _LABELS = GOOD | BAD | KINDS
 _MARK_WORDS = MASKS | ANNOTATIONS
@@ -91,7 +98,7 @@ def meaning(name: str) -> Meaning:
     found = words(name)
     kept = [word for word in found if word not in _FILLER and word not in _MARK_WORDS]
     telling = [word for word in kept if not word.isdecimal()]
-    verdict = _ALONE.get("".join(telling)) or _verdict(found)
+    verdict = _ALONE.get("".join(telling)) or _verdict(_COMPOUND.sub("", " ".join(found)).split())
     known = _LABELS | _NEGATIONS
     return Meaning(
         verdict,
@@ -111,7 +118,11 @@ def file_verdict(stem: str) -> Verdict | None:
 
 def contradicts_good(stem: str) -> bool:
     """`NG_3` cannot be a good part, but `bent_clip_3` and `scratch_pad_3` can."""
-    return file_verdict(stem) == "bad" and KINDS.isdisjoint(words(stem))
+    return file_verdict(stem) == "bad" and not names_a_kind(stem)
+
+
+def names_a_kind(name: str) -> bool:
+    return not KINDS.isdisjoint(words(name))
 
 
 def file_meaning(stem: str) -> Meaning:

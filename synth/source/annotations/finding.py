@@ -1,5 +1,6 @@
 """Telling annotations from the other files among the photos."""
 
+import csv
 import json
 import re
 from collections.abc import Collection, Sequence
@@ -16,6 +17,7 @@ from ..vocabulary import ANNOTATIONS, BAD, GOOD, MASKS, meaning, words
 from .coco import read_coco
 from .labelme import read_labelme
 from .regions import Annotation
+from .roboflow import CLASS_TABLE, read_class_table
 from .voc import read_voc
 from .yolo import CLASS_LISTS, looks_like_yolo, read_classes, read_yolo
 
@@ -25,20 +27,8 @@ GLANCE_BYTES = 16 * 2**10
 
 _TEXT = {".json", ".jsonl", ".xml", ".txt", ".csv", ".tsv", ".manifest"}
 _BINARY = {".xlsx", ".xls", ".ods", ".npy", ".npz", ".mat"}
-_LABEL_WORDS = (ANNOTATIONS | BAD | MASKS) | {
-    *(
-        "class",
-        "classes",
-        "verdict",
-        "bbox",
-        "box",
-        "polygon",
-        "points",
-        "regions",
-        "shapes",
-        "xmin",
-    )
-}
+_SHAPE_WORDS = {"bbox", "box", "polygon", "points", "regions", "shapes", "xmin"}
+_LABEL_WORDS = ANNOTATIONS | BAD | MASKS | _SHAPE_WORDS | {"class", "classes", "verdict"}
 
 
 def find_annotations(files: Sequence[Path], photos: Sequence[Path]) -> list[Annotation]:
@@ -54,10 +44,13 @@ def find_annotations(files: Sequence[Path], photos: Sequence[Path]) -> list[Anno
 
     def read(path: Path) -> list[Annotation]:
         suffix = path.suffix.lower()
-        if suffix not in (".json", ".xml", ".txt") or not path.is_file():
+        is_table = path.name == CLASS_TABLE
+        if not (is_table or suffix in (".json", ".xml", ".txt")) or not path.is_file():
             return []
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES // 2**20} MiB")
+        if is_table:
+            return read_class_table(path)
         if suffix != ".txt":
             return _read_json(path) if suffix == ".json" else _read_xml(path)
         if path.stem not in names and not any(meaning(n).annotations for n in path.parts[-3:-1]):
@@ -69,7 +62,7 @@ def find_annotations(files: Sequence[Path], photos: Sequence[Path]) -> list[Anno
     for path in files:
         try:
             found += read(path)
-        except (ValueError, RecursionError, ElementTree.ParseError) as error:
+        except (ValueError, RecursionError, csv.Error, ElementTree.ParseError) as error:
             raise DefectsmithError(
                 f"{path}: cannot read these annotations: {_reason(error)}. "
                 f"Correct or remove the file. The formats that are read are {FORMATS}."
