@@ -15,6 +15,7 @@ from ..calibration.scenes import Scene, deal
 from ..densities.moments import Moments
 from ..methods.base import Detector
 from ..tensors.devices import spare_bytes
+from ..tensors.shelf import Shelf
 from ..training.trainer import Trainer
 from .views import view_features, views_each
 
@@ -33,8 +34,7 @@ class Validation:
         shots = [shot for scene in trainer.scenes for shot in scene.shots]
         pixels = math.prod(detector.size)
         self._views = views_each(detector.settings, len(shots), pixels)
-        self._kept: dict[str, Tensor] = {}
-        self._room = spare_bytes(detector.device) - WORKING_BYTES * pixels
+        self._shelf = Shelf(len(shots), spare_bytes(detector.device) - WORKING_BYTES * pixels)
         self._total = self._moments(self._tracked(shots, "fitting"))
 
         self.distances: dict[str, Tensor] = {}  # (1, 1, h, w) by file name
@@ -61,7 +61,7 @@ class Validation:
 
     def release(self) -> None:
         """Stop keeping features, so that training has their memory."""
-        self._kept, self._room = {}, 0
+        self._shelf = Shelf(0, 0)
 
     def _without(self, scenes: Collection[Scene]) -> Moments:
         rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
@@ -80,13 +80,12 @@ class Validation:
         return self.detector.density.distances(self._features(row, views)[:1].float())
 
     def _features(self, row: Row, views: int) -> Tensor:
-        if (features := self._kept.get(row.file_name)) is None:
+        if (features := self._shelf.get(row.file_name)) is None:
             (image,) = self.trainer.frames.batches([row])
             key = f"{self.trainer.rng.initial_seed()} {row.file_name}"
             features = view_features(self.detector, image, views, key)
-            if views == self._views and features.nbytes <= self._room:
-                self._kept[row.file_name] = features
-                self._room -= features.nbytes
+            if views == self._views:
+                self._shelf.offer(row.file_name, features)
         return features
 
     def _tracked(self, items: Sequence, doing: str) -> Iterator:
