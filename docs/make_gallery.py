@@ -11,7 +11,7 @@ from synth.defects.paste import make_sample
 from synth.generation.sheets import sheet, tile, zoom
 from synth.recipe.schema import Defect, Settings
 from synth.rendered import SAMPLE_PARTS, render
-from synth_eval.production.heatmaps import encode_jpeg
+from synth_eval.inspection.pictures import encode_jpeg
 
 
 def main() -> None:

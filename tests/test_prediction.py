@@ -93,6 +93,12 @@ def test_arrays_that_are_not_frames_are_refused(frame, patch_model):
         synth_eval.predict(patch_model, [frame])
 
 
+def test_a_mask_is_never_scored(patch_model, spotted, tmp_path):
+    files = [save(tmp_path / "a.png", spotted), save(tmp_path / "a_mask.png", spotted[..., 0] < 5)]
+    for inputs in (files, tmp_path):
+        assert [p.file for p in synth_eval.predict(patch_model, inputs)] == [str(files[0])]
+
+
 def test_a_photo_of_other_proportions_is_refused(patch_model, spotted):
     assert synth_eval.predict(patch_model, spotted[:390])[0].verdict == "defective"
     with pytest.raises(DefectsmithError, match=r"proportions, 1\.33 to 1"):

@@ -73,6 +73,10 @@ class ModelInfo(BaseModel):
 def read_info(path: Path) -> ModelInfo:
     """The header of a .safetensors model whose checksum holds."""
     require_file(path)
+    if path.suffix.lower() == ".onnx":
+        raise DefectsmithError(
+            f"{path} only predicts. Name the .safetensors that it was made from."
+        )
     with refusing_damage(path), safe_open(path, "numpy") as file:
         header = file.metadata()[HEADER_KEY]
     return checked_info(header, path)

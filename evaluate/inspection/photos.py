@@ -1,6 +1,7 @@
 """The photos that a caller hands to a model: files, folders or camera frames."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from synth.plumbing.images import Image
 from synth.plumbing.jobs import threaded
 from synth.plumbing.progress import log
 from synth.plumbing.shared_state import warnings_ignored
-from synth.source.listing import find_images
+from synth.source.listing import find_images, masks_among
 
 from .info import ModelInfo
 from .inputs import Size, checked_frame, prepare
@@ -58,6 +59,7 @@ def find_photos(inputs: Inputs) -> list[Photo]:
     is_one = isinstance(inputs, str | Path) or (isinstance(inputs, np.ndarray) and inputs.ndim < 4)
     items: list = [inputs] if is_one else list(inputs)  # type: ignore[arg-type]
     photos: dict[str, Path | NDArray] = {}
+    named: dict[Path, list[Path]] = defaultdict(list)  # by folder
     skipped = []
     for number, item in enumerate(items):
         if not isinstance(item, str | Path):
@@ -68,10 +70,16 @@ def find_photos(inputs: Inputs) -> list[Photo]:
             skipped += others
         elif path.exists():
             photos[str(path)] = path
+            named[path.parent].append(path)
         else:
             raise DefectsmithError(f"{path} does not exist. Name an image or a folder of images.")
+    for folder, paths in named.items():  # a shell's `*.png` takes in the masks too
+        for mask in sorted(masks_among(paths, folder)):
+            photos.pop(str(mask), None)
+            skipped.append(mask)
     if not photos:
-        raise DefectsmithError(f"There are no images in {some(items) or 'an empty list'}.")
+        place = some(items) or "an empty list"
+        raise DefectsmithError(f"There are no images in {place}, other than any masks.")
     if skipped:
         log.info(f"{len(skipped)} other files skipped ({some((p.name for p in skipped), 4)}).")
     return [Photo(name, source) for name, source in photos.items()]

@@ -76,7 +76,7 @@ def fit_model(
         probes = [row for scene in kept for row in scene.probes] if with_probes else []
         return Fitted(
             model=_model(own, late, category, options),
-            control=_model(control, [], category, options) if control else None,
+            control=_model(control, late, category, options) if control else None,
             scenes=kept,
             strays=sorted(set(scenes) - set(kept), key=lambda scene: scene.name),
             probe_scores=own.scores(probes).tolist() if probes else [],

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from synth.plumbing.errors import some
 
+from ..calibration.strays import FEWEST_TO_JUDGE
 from ..calibration.threshold import photos_needed, promised_rate
 from ..options import Method
 from .estimates import mean_of
@@ -88,7 +89,7 @@ def _answer(method: Method, entries: Sequence[Entry], rate: float) -> str:
     return (
         f"{method}: the synthetic defects add {gain.text('+')} points of ROC-AUC over {scope}, "
         f"from its control's {percent(mean.value - gain.value)} to {percent(mean.value)}."
-        f"{_GAINS[gain.verdict]} At equal false rejects ({100 * rate:g}%) it catches {own:.0%} of "
+        f"{_GAINS[gain.verdict]} At equal false rejects (at most {100 * rate:g}%) it catches {own:.0%} of "
         f"the defects, and its control {control:.0%}."
     )
 
@@ -108,6 +109,10 @@ def _stray_notes(entries: Sequence[Entry]) -> list[str]:
     for entry in entries:
         if names := sorted({name for result in entry.results for name in result.strays}):
             methods.setdefault(tuple(names), []).append(entry.method)
+    if min(entry.results[0].held_out for entry in entries) < FEWEST_TO_JUDGE and not methods:
+        return [
+            f"Under {FEWEST_TO_JUDGE} photos cannot be checked for outliers. Be sure that all are good."
+        ]
     return [
         f"Set aside by {some(own)} as far unlike the other good photos: {some(names, 20)}. "
         "If one is good, name it with --keep."

@@ -22,14 +22,14 @@ def dispatch(
     on_progress: OnProgress,
 ) -> Iterator[Iterator[Result]]:
     """Yield the experiments' results, in any order. Leaving the block stops the rest."""
+    devices = [] if scheduler else devices_for(device)[: max(len(experiments), 1)]
+    if device != "cpu" and devices != ["cpu"]:
+        log.info("A GPU adds up in no fixed order, so there a seed does not repeat its scores.")
     if scheduler:
         with job_map(scheduler=scheduler) as run:
             yield run(Experiment.run, experiments)
         return
-    devices = devices_for(device)[: max(len(experiments), 1)]
     log.info(f"Device: {'; '.join(describe(pick_device(name)) for name in devices)}.")
-    if any(name != "cpu" for name in devices):
-        log.info("A GPU adds up in no fixed order, so a seed does not repeat its scores exactly.")
     if len(devices) == 1:
         yield (experiment.run(on_progress) for experiment in experiments)
     else:
