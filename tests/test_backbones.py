@@ -22,6 +22,12 @@ def test_backbones_declare_their_channels_and_strides(name):
     assert [stage.shape[1:] for stage in trunk(torch.zeros(1, 3, 64, 96))] == declared
 
 
+@pytest.mark.parametrize("height", [1025, 1536, 1543])
+def test_a_tall_frame_gives_the_same_features_in_bands(height, weights):
+    stem, images = build_trunk("resnet18", read_weights(weights)).stem, points(1, 3, height, 20)
+    torch.testing.assert_close(stem(images), torch.nn.Sequential(*stem)(images))
+
+
 def test_weights_come_from_a_pinned_revision(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, revision: revision)

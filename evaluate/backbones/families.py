@@ -1,11 +1,28 @@
 """Cutting each family of ImageNet network into a stem and stages."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..options import Backbone
 from .trunk import Trunk
 from .weights import Weights, fill
+
+BAND = 512  # rows
+OVERLAP = 8  # rows: more than a ResNet's stem looks to either side
+
+
+class _BandedStem(nn.Sequential):
+    """The same output. At once, its first layer would take more memory than all the stages."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.shape[2] <= 2 * BAND:
+            return super().forward(images)
+        bands = []
+        for top in range(0, images.shape[2], BAND):
+            above = min(top, OVERLAP)
+            band = super().forward(images[:, :, top - above : top + BAND + OVERLAP])
+            bands.append(band[:, :, above // 4 : (above + BAND) // 4])
+        return torch.cat(bands, 2)
 
 
 def resnet(name: Backbone, weights: Weights | None) -> Trunk:
@@ -15,7 +32,7 @@ def resnet(name: Backbone, weights: Weights | None) -> Trunk:
         network = getattr(models, name)()
     del network.fc
     fill(network, weights, name)
-    stem = nn.Sequential(network.conv1, network.bn1, network.relu, network.maxpool)
+    stem = _BandedStem(network.conv1, network.bn1, network.relu, network.maxpool)
     stages = [network.layer1, network.layer2, network.layer3, network.layer4]
     channels = [width * network.layer1[0].expansion for width in (64, 128, 256, 512)]
     return Trunk(stem, stages, channels, (4, 8, 16, 32))

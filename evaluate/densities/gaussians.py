@@ -57,10 +57,6 @@ class Gaussians(nn.Module):
         total = torch.stack([(root.mT @ root).sum(0) for root in roots]).sum(0)
         return _whitening(total / len(self.whitening))
 
-    def whitened(self, points: Tensor) -> Tensor:
-        """Offsets from the means, whose lengths are Mahalanobis distances."""
-        return (points - self.mean) @ self.whitening
-
     def _in_chunks(self, tensor: Tensor) -> tuple[Tensor, ...]:
         return tensor.split(max(AT_A_TIME // self.whitening[0].numel(), 1))
 

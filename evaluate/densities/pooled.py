@@ -18,7 +18,7 @@ class PooledGaussian(Gaussians):
 
     def distances(self, features: Tensor) -> Tensor:
         """Each cell's share of the image's distance, which is their mean."""
-        offset = self.whitened(self.points(features))[0]
+        offset = ((self.points(features) - self.mean) @ self.whitening)[0]
         # The distance is linear along this direction, so the shares average to it exactly.
         direction = (offset / offset.norm(dim=1, keepdim=True)) @ self.whitening[0].T
         centred = features - self.mean.view(-1, 1, 1)

@@ -2,12 +2,15 @@
 
 import math
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ..inspection.inputs import Size
 from .gaussians import Gaussians
 from .moments import Moments
+
+VALUES_AT_ONCE = 8_000_000  # of each image, so that a large frame's features are not copied whole
 
 
 class RegionGaussians(Gaussians):
@@ -46,7 +49,11 @@ class RegionGaussians(Gaussians):
         return grid[:, None, : self.grid[0], : self.grid[1]]
 
     def distances(self, features: Tensor) -> Tensor:
-        return self.on_grid(self.whitened(self.points(features)).square().sum(-1).sqrt())
+        points = self.points(features)
+        step = max(VALUES_AT_ONCE // (self.block**2 * points.shape[2]), 1)
+        chunks = (tensor.split(step) for tensor in (points, self.mean, self.whitening))
+        lengths = [((p - m) @ w).square().sum(-1).sqrt() for p, m, w in zip(*chunks, strict=True)]
+        return self.on_grid(torch.cat(lengths))
 
     def regularise(self, covariance: Tensor, moments: Moments) -> None:
         shared = covariance.mean(0)

@@ -12,12 +12,12 @@ from ..tensors.devices import batch_size
 from ..tensors.precision import fast_precision
 from ..training.augment import nudge
 
-MOST_VIEWED_PIXELS = 200_000_000  # a large frame gives each Gaussian many points by itself
+MOST_PIXELS_EACH = 4096**2  # in one photo's views; a large frame has many cells by itself
 
 
 def views_each(settings: MethodSettings, photos: int, pixels: int) -> int:
-    views = min(settings.views, MOST_VIEWED_PIXELS / pixels)
-    return min(max(round(views / photos), 1), settings.most_views_each)
+    wanted = min(round(settings.views / photos), settings.most_views_each)
+    return max(min(wanted, MOST_PIXELS_EACH // pixels), 1)
 
 
 def views_of(image: Tensor, count: int, settings: MethodSettings, key: str) -> Iterator[Tensor]:

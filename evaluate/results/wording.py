@@ -89,8 +89,8 @@ def _answer(method: Method, entries: Sequence[Entry], rate: float) -> str:
     return (
         f"{method}: the synthetic defects add {gain.text('+')} points of ROC-AUC over {scope}, "
         f"from its control's {percent(mean.value - gain.value)} to {percent(mean.value)}."
-        f"{_GAINS[gain.verdict]} At equal false rejects (at most {100 * rate:g}%) it catches {own:.0%} of "
-        f"the defects, and its control {control:.0%}."
+        f"{_GAINS[gain.verdict]} At equal false rejects (at most {100 * rate:g}%) it catches "
+        f"{own:.0%} of the defects, and its control {control:.0%}."
     )
 
 
@@ -110,9 +110,7 @@ def _stray_notes(entries: Sequence[Entry]) -> list[str]:
         if names := sorted({name for result in entry.results for name in result.strays}):
             methods.setdefault(tuple(names), []).append(entry.method)
     if min(entry.results[0].held_out for entry in entries) < FEWEST_TO_JUDGE and not methods:
-        return [
-            f"Under {FEWEST_TO_JUDGE} photos cannot be checked for outliers. Be sure that all are good."
-        ]
+        return [f"Under {FEWEST_TO_JUDGE} photos are too few to check for outliers."]
     return [
         f"Set aside by {some(own)} as far unlike the other good photos: {some(names, 20)}. "
         "If one is good, name it with --keep."
