@@ -197,5 +197,8 @@ def test_roboflow_copies_share_a_scene_by_name(tmp_path):
     assert [row.scene for row in rows] == [rows[n].file_name for n in (0, 0, 2)]
 
 
-def test_no_rendered_test_photo_is_taken_for_a_training_one(dataset):
-    assert [info.repeated_tests for info in dataset.manifest.categories.values()] == [{}, {}]
+@pytest.mark.parametrize("size", [64, 72, 96])
+def test_no_rendered_part_is_taken_for_another_at_any_working_size(size, parts, tmp_path):
+    dataset = quick_generate(parts / "rendered_gear", tmp_path, f"size: {size}")
+    assert dataset.manifest.categories["rendered_gear"].repeated_tests == {}
+    assert len({row.scene for row in dataset.select("rendered_gear", "train")}) == 40

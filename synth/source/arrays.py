@@ -17,6 +17,10 @@ class Arrays:
     def image(self) -> Image:
         return self._load("image")
 
+    def small(self) -> Image:
+        """Shrunk from the photo itself, so that its scene does not depend on the working size."""
+        return self._load("small")
+
     def mask(self) -> Mask:
         return self._load("mask")
 
@@ -29,6 +33,9 @@ class Arrays:
 
     def keep_image(self, image: Image) -> None:
         self._keep("image", image)
+
+    def keep_small(self, image: Image) -> None:
+        self._keep("small", image)
 
     def keep_mask(self, mask: Mask) -> None:
         self._keep("mask", mask)

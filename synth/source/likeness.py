@@ -31,14 +31,18 @@ class Thumbnail:
     spectrum: Floats  # changes little when the photo shifts
 
     @classmethod
-    def of(cls, image: Image, original_shape: tuple[int, ...] = ()) -> "Thumbnail":
-        """Give `original_shape` for an image that was enlarged, which smears its noise."""
-        areas = (math.prod(shape[:2]) for shape in (image.shape, original_shape) if shape)
-        shape = working_shape(image.shape, min(THUMBNAIL_SIZE, math.isqrt(min(areas))))
-        small = resize(image, shape)
+    def of(cls, image: Image) -> "Thumbnail":
+        small = shrunk(image)
         grey = as_grey(small)
         colour = cv2.cvtColor(cv2.pyrDown(as_rgb(small)), cv2.COLOR_RGB2YCrCb)[..., 1:]
         return cls(grey, colour.copy() if (colour != 128).any() else None, _spectrum(grey))
+
+
+def shrunk(image: Image) -> Image:
+    """At the size that photos are compared at. Enlarging one would smear its noise."""
+    if math.prod(image.shape[:2]) <= 1.05 * THUMBNAIL_SIZE**2:
+        return image
+    return resize(image, working_shape(image.shape, THUMBNAIL_SIZE))
 
 
 def is_same_scene(one: Thumbnail, other: Thumbnail) -> bool:

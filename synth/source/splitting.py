@@ -123,7 +123,7 @@ def _refuse_good_and_defective(category: StagedCategory) -> None:
 
 
 def _thumbnail(item: Staged) -> Thumbnail:
-    return Thumbnail.of(item.arrays.image(), item.original_shape)
+    return Thumbnail.of(item.arrays.small())
 
 
 def _as_test(item: Staged) -> Staged:

@@ -13,11 +13,12 @@ import numpy as np
 
 from ..plumbing.decoding import read_photo
 from ..plumbing.errors import DefectsmithError, bullets, some
-from ..plumbing.images import Mask, resize_mask, strips, to_working, working_shape
+from ..plumbing.images import Mask, in_8_bits, resize_mask, strips, to_working, working_shape
 from ..plumbing.jobs import Map, batched, spread
 from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
 from ..plumbing.progress import OnProgress, log, track
 from .arrays import Arrays
+from .likeness import shrunk
 from .marks import Marks
 from .photos import Category, Photo
 
@@ -135,6 +136,8 @@ def _stage_photo(item: Staged, size: int, levels: Levels | None) -> Staged:
         return replace(item, deep_range=measure(photo.pixels))
     image = to_working(photo.pixels, size, levels, item.photo.path)
     item.arrays.keep_image(image)
+    if not item.photo.defect_type:
+        item.arrays.keep_small(shrunk(in_8_bits(photo.pixels, levels)))
     if (opaque := photo.opaque()) is not None:
         item.arrays.keep_opaque(resize_mask(opaque, image.shape))
     return replace(
