@@ -1,5 +1,7 @@
 """GPUs, and as much of their code as a CPU can check."""
 
+import subprocess
+import sys
 import warnings
 from functools import cache
 
@@ -13,7 +15,6 @@ from synth_eval.options import METHODS
 from synth_eval.runs import dispatch
 from synth_eval.tensors import devices
 from synth_eval.tensors.devices import devices_for, memory_format, pick_device
-from synth_eval.tensors.precision import exact_precision
 from synth_eval.training.trainer import Trainer
 
 from .helpers import quick_generate
@@ -112,12 +113,18 @@ def test_mps_never_trains_in_channels_last():
 
 
 def test_scoring_turns_off_the_tf32_that_a_caller_turned_on():
-    kinds = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    with torch.backends.flags(fp32_precision="tf32"):
-        with exact_precision():
-            assert [kind.fp32_precision for kind in kinds] == ["ieee", "ieee"]
-        assert [kind.fp32_precision for kind in kinds] == ["tf32", "tf32"]
-    assert torch.backends.cuda.matmul.fp32_precision == "none"
+    """In a process of its own, since torch cannot be put back as it started."""
+    code = """
+import torch
+from synth_eval.tensors.precision import exact_precision
+torch.backends.fp32_precision = "tf32"
+kinds = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+with exact_precision():
+    print(*(kind.fp32_precision for kind in kinds))
+print(*(kind.fp32_precision for kind in kinds), torch.backends.cudnn.allow_tf32)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.splitlines() == ["ieee ieee", "tf32 tf32 True"]
 
 
 def test_two_devices_give_the_results_of_one(run, dataset, monkeypatch):

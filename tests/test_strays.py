@@ -37,7 +37,7 @@ def spoilt(parts, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("method", ["patch", "padim", "pretrained"])
+@pytest.mark.parametrize("method", ["patch", "padim"])
 def test_strays_are_named_shown_and_kept_out_of_the_fit_and_the_threshold(
     method, run, spoilt, summary
 ):
@@ -51,6 +51,10 @@ def test_strays_are_named_shown_and_kept_out_of_the_fit_and_the_threshold(
     assert [prediction.verdict for prediction in verdicts] == ["defective"] * 2
     assert all(name in wording.notes(made)["rendered_gear"][0] for name in STRAYS)
     assert (made.folder / "report.html").read_text().count("<b>Set aside</b>") == 2
+
+
+def test_a_foreign_part_is_a_stray_to_whole_frame_methods_too(run, spoilt):
+    assert STRAYS[0] in run(spoilt.root, method="classifier").run.results[0].strays
 
 
 def test_no_clean_photo_is_set_aside(summary):

@@ -43,6 +43,13 @@ class Trunk(nn.Module):
         del self.stages[count:], self.channels[count:], self.strides[count:]
         return self
 
+    def shorten_last_stage(self, blocks: int) -> None:
+        self.stages[-1] = nn.Sequential(*list(self.stages[-1].children())[:blocks])
+        convolutions = (
+            layer for layer in self.stages[-1].modules() if isinstance(layer, nn.Conv2d)
+        )
+        self.channels[-1] = list(convolutions)[-1].out_channels
+
     def _fold_batch_norm(self) -> None:
         """The same function in fewer passes over memory, with the statistics fixed for good."""
         for parent in list(self.modules()):

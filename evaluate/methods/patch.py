@@ -26,7 +26,7 @@ class Patch(Detector):
 
     def __init__(self, settings: PatchSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(16), size)
-        trunk.stages[2] = trunk.stages[2][: settings.third_stage_blocks]  # type: ignore[index]
+        trunk.shorten_last_stage(settings.third_stage_blocks)
         self.heads.extend(Head(trunk.channels, settings) for _ in range(settings.heads))
         self.every = max(sum(trunk.channels) // settings.features, 1)
         dimensions = sum(math.ceil(count / self.every) for count in trunk.channels)

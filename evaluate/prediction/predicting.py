@@ -42,7 +42,7 @@ def predict(
         return list(_predictions(model, find_photos(inputs), threshold, on_progress))
 
     with new_batch(Path(out).expanduser(), overwrite) as folder:
-        photos, inspector = find_photos(inputs), _opened(model, device)
+        inspector, photos = _opened(model, device), find_photos(inputs)
         info = inspector.info
 
         def picture(job: tuple[Photo, Path, Prediction]) -> Prediction:

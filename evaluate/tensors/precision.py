@@ -26,14 +26,12 @@ def exact_precision() -> Iterator[None]:
     # Not `allow_tf32`, which raises once the caller has set any `fp32_precision`.
     backends: Any = torch.backends
     kinds = backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.conv, backends.mkldnn.matmul
-    before = [kind.fp32_precision for kind in kinds]
-    for kind in kinds:
+    before = [(kind, kind.fp32_precision) for kind in kinds if kind.fp32_precision != "none"]
+    for kind, _ in before:
         kind.fp32_precision = "ieee"
     try:
         with torch.no_grad():
             yield
     finally:
-        for kind, precision in zip(kinds, before, strict=True):
-            kind.fp32_precision = "none"  # a value that was inherited must go on being so
-            if kind.fp32_precision != precision:
-                kind.fp32_precision = precision
+        for kind, precision in before:
+            kind.fp32_precision = precision
