@@ -44,6 +44,7 @@ class ClassifierSettings(MethodSettings):
     crop: int = 96  # a crop around the defect costs a seventh of a 256 px frame
     trunk_rate: float = 3e-5
     output_rate: float = 1e-3
+    most_draws_each: int = 25  # a scene that is drawn more often is learnt by heart
 
 
 class PatchSettings(MethodSettings):

@@ -13,8 +13,9 @@ from synth_eval import Options
 from synth_eval.calibration.scenes import deal, scenes_of
 from synth_eval.calibration.threshold import choose_threshold, false_reject_bound, promised_rate
 from synth_eval.methods import head
+from synth_eval.methods.classifier import Classifier
 from synth_eval.models.fitting import fit_model
-from synth_eval.settings import PatchSettings, settings_for
+from synth_eval.settings import ClassifierSettings, PatchSettings, settings_for
 
 
 @pytest.mark.parametrize(("count", "rate"), [(4, 0.05), (19, 0.05), (39, 0.05), (199, 0.01)])
@@ -67,6 +68,19 @@ def test_each_photo_is_scored_by_a_density_that_never_saw_it(dataset, weights):
     assert fitted.model.info.held_out == 6
     assert fitted.model.info.held_out_scores[0] == pytest.approx(scores[0], rel=0.01)
     assert scores[1] < scores[0] / 2  # the model itself has learnt from it
+
+
+@pytest.mark.parametrize(("draws_each", "tuned_on", "judges"), [(1, 21, 19), (25, 40, 40)])
+def test_long_fine_tuning_never_sees_the_photos_that_set_the_threshold(
+    draws_each, tuned_on, judges, dataset, weights, monkeypatch
+):
+    seen = []
+    monkeypatch.setattr(Classifier, "_fine_tune", lambda _, trainer: seen.extend(trainer.scenes))
+    settings = ClassifierSettings(steps=10, most_draws_each=draws_each)
+    fitted = fit_model(dataset, "rendered_gear", settings, Options("resnet18", weights))
+    assert seen == fitted.scenes[:tuned_on] and len(fitted.scenes) == 40
+    untuned = fitted.control.info.held_out_scores
+    assert fitted.model.info.held_out_scores == pytest.approx(untuned[-judges:])
 
 
 def test_each_photo_is_scored_by_a_head_that_never_saw_it(dataset, weights, monkeypatch):

@@ -12,6 +12,8 @@ from synth.dataset.schema import Row
 from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.jobs import spread
 
+from .threshold import photos_needed
+
 FEWEST_SCENES = 4
 MOST_PROBES = 80
 PROBE_SHARE = 0.1
@@ -67,6 +69,12 @@ def scenes_of(dataset: Dataset, category: str, seed: int) -> list[Scene]:
 def deal(scenes: Sequence[Scene], hands: int) -> list[list[Scene]]:
     """Scene n goes to hand n mod `hands`, whichever others have been set aside."""
     return [[scene for scene in scenes if scene.number % hands == n] for n in range(hands)]
+
+
+def reserve(scenes: Sequence[Scene], false_reject: float) -> list[Scene]:
+    """The scenes to keep from training that would flatter them: enough for the rate, up to half."""
+    count = min(max(photos_needed(false_reject), len(scenes) // 5), len(scenes) // 2)
+    return list(scenes[-count:])
 
 
 def _require_enough(category: str, photos: int, scenes: int) -> None:

@@ -74,6 +74,10 @@ class Detector(nn.Module):
     def prepare(self, trainer: Trainer) -> None:
         """Settle whatever the features and the cells need before the density is fitted."""
 
+    def would_memorise(self, scenes: int) -> bool:
+        """Whether learning from this many scenes would flatter them, whatever their fold."""
+        return False
+
     def learn(self, trainer: Trainer) -> "Detector | None":
         """Train on the synthetic defects. Returns the control: this method without them."""
         return None

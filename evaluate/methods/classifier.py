@@ -31,6 +31,10 @@ class Classifier(Pretrained):
     def logits(self, images: Tensor) -> Tensor:
         return self.output(self.trunk(images)[-1].float().mean((2, 3)))
 
+    def would_memorise(self, scenes: int) -> bool:
+        settings = self.settings
+        return settings.steps * settings.pairs_per_step > settings.most_draws_each * scenes
+
     def learn(self, trainer: Trainer) -> Detector:
         trainer.initialise(self.output)
         control = deepcopy(self)  # with no defects there is one class, and nothing to tune on

@@ -1,6 +1,6 @@
 """Fitting a model and its control. Test images are never read here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,11 +10,12 @@ from synth.plumbing.progress import OnProgress, silent
 
 from ..backbones import weights_file
 from ..backbones.weights import read_weights
-from ..calibration.scenes import Scene, scenes_of
+from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
 from ..inspection.info import ModelInfo
 from ..inspection.inputs import input_size, usual_proportions
 from ..methods import build_detector
+from ..methods.base import Detector
 from ..options import Options
 from ..settings import Settings
 from ..tensors.devices import pick_device
@@ -62,18 +63,10 @@ def fit_model(
         validation.set_aside(strays_by_density(validation, options.keep))
         validation.release()
 
-        if not (untrained := detector.learn(validation.trainer)):
-            (own,), control = held_out([detector], validation), None
-        elif untrained.trunk is detector.trunk:
-            own, control = held_out([detector, untrained], validation)
-        else:  # only the control still has the features that were validated
-            validation.detector = untrained
-            (own,) = held_out([detector], Validation(detector, validation.trainer, with_probes))
-            (control,) = held_out([untrained], validation)
-
+        own, control = _learn(detector, validation, options.false_reject)
         late = strays_after_training(own, control, options.keep) if control else []
         kept = [scene for scene in validation.trainer.scenes if scene not in late]
-        probes = [row for scene in kept for row in scene.probes] if with_probes else []
+        probes = [row for scene in own.scenes for row in scene.probes] if with_probes else []
         return Fitted(
             model=_model(own, late, category, options),
             control=_model(control, late, category, options) if control else None,
@@ -83,11 +76,30 @@ def fit_model(
         )
 
 
+def _learn(
+    detector: Detector, validation: Validation, false_reject: float
+) -> tuple[HeldOut, HeldOut | None]:
+    """Train, and score held-out scenes with the detector and with its control."""
+    trainer, scenes = validation.trainer, validation.trainer.scenes
+    reserved = reserve(scenes, false_reject) if detector.would_memorise(len(scenes)) else []
+    untrained = detector.learn(replace(trainer, scenes=scenes[: len(scenes) - len(reserved)]))
+    if untrained is None:
+        return held_out([detector], validation, scenes)[0], None
+    if untrained.trunk is detector.trunk:
+        own, control = held_out([detector, untrained], validation, scenes)
+        return own, control
+    validation.detector = untrained  # only the control still has the features that were validated
+    tuned = Validation(detector, trainer, validation.with_probes)
+    (own,) = held_out([detector], tuned, reserved or scenes)
+    return own, held_out([untrained], validation, scenes)[0]
+
+
 def _model(result: HeldOut, strays: list[Scene], category: str, options: Options) -> Model:
     """Fit the final density without these strays, and choose the threshold."""
     detector, trainer = result.detector, result.validation.trainer
     result.validation.finish(detector, strays)
-    dataset, photos = trainer.frames.dataset, [s.photo for s in trainer.scenes if s not in strays]
+    dataset, photos = trainer.frames.dataset, [s.photo for s in result.scenes if s not in strays]
+    sizes = [dataset.shape(s.photo.file_name) for s in trainer.scenes if s not in strays]
     good, maps = result.scores(photos).tolist(), result.cells(photos).flatten(1).cpu().numpy()
     usual = float(np.median(np.quantile(maps, 0.75, axis=1)))
     seldom = choose_threshold(maps.max(axis=1), options.false_reject)
@@ -100,7 +112,7 @@ def _model(result: HeldOut, strays: list[Scene], category: str, options: Options
         dataset=dataset.fingerprint,
         size=source.size,
         shape=detector.size,
-        proportions=usual_proportions([dataset.shape(photo.file_name) for photo in photos]),
+        proportions=usual_proportions(sizes),
         black_level=source.black_level,
         white_level=source.white_level,
         threshold=choose_threshold(good, options.false_reject),

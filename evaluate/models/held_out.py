@@ -9,6 +9,7 @@ from torch import Tensor
 from synth.dataset.schema import Row
 from synth.plumbing.progress import track
 
+from ..calibration.scenes import Scene
 from ..methods.base import Detector
 from .validation import Validation
 
@@ -17,6 +18,7 @@ from .validation import Validation
 class HeldOut:
     detector: Detector
     validation: Validation
+    scenes: Sequence[Scene]  # those whose scores nothing flatters
     logits: dict[str, Tensor] = field(default_factory=dict)  # by file name, if it has heads
 
     def cells(self, rows: Sequence[Row]) -> Tensor:
@@ -32,13 +34,15 @@ class HeldOut:
         return distances, torch.cat([self.logits[name] for name in names]) if self.logits else None
 
 
-def held_out(detectors: Sequence[Detector], validation: Validation) -> list[HeldOut]:
+def held_out(
+    detectors: Sequence[Detector], validation: Validation, scenes: Sequence[Scene]
+) -> list[HeldOut]:
     """Calibrate detectors that share a backbone."""
-    results = [HeldOut(detector, validation) for detector in detectors]
+    results = [HeldOut(detector, validation, scenes) for detector in detectors]
     if detectors[0].heads:
         _run_heads(results, validation)
     for result in results:
-        result.detector.calibrate(*result.evidence([s.photo for s in validation.trainer.scenes]))
+        result.detector.calibrate(*result.evidence([scene.photo for scene in scenes]))
     return results
 
 

@@ -15,7 +15,7 @@ def strays_by_density(validation: Validation, keep: Sequence[str]) -> list[Scene
 
 
 def strays_after_training(trained: HeldOut, control: HeldOut, keep: Sequence[str]) -> list[Scene]:
-    scenes = trained.validation.trainer.scenes
+    scenes = trained.scenes
     photos = [scene.photo for scene in scenes]
     own, untrained = (
         dict(zip(scenes, result.detector.oddness(result.scores(photos)).tolist(), strict=True))

@@ -30,7 +30,7 @@ class Validation:
     """
 
     def __init__(self, detector: Detector, trainer: Trainer, with_probes: bool) -> None:
-        self.detector, self.trainer = detector, trainer
+        self.detector, self.trainer, self.with_probes = detector, trainer, with_probes
         shots = [shot for scene in trainer.scenes for shot in scene.shots]
         pixels = math.prod(detector.size)
         self._views = views_each(detector.settings, len(shots), pixels)

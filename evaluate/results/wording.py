@@ -109,7 +109,7 @@ def _stray_notes(entries: Sequence[Entry]) -> list[str]:
     for entry in entries:
         if names := sorted({name for result in entry.results for name in result.strays}):
             methods.setdefault(tuple(names), []).append(entry.method)
-    if min(entry.results[0].held_out for entry in entries) < FEWEST_TO_JUDGE and not methods:
+    if max(entry.results[0].held_out for entry in entries) < FEWEST_TO_JUDGE and not methods:
         return [f"Under {FEWEST_TO_JUDGE} photos are too few to check for outliers."]
     return [
         f"Set aside by {some(own)} as far unlike the other good photos: {some(names, 20)}. "
@@ -122,22 +122,11 @@ def _threshold_notes(entries: Sequence[Entry], rate: float) -> list[str]:
     broken = [
         e for e in entries if (e.mean("good_rejected") or 0) > (e.mean("false_reject_bound") or 1)
     ]
-    lines = []
-    if holding := [entry for entry in entries if entry not in broken]:
-        results = [result for entry in holding for result in entry.results]
-        photos = min(result.held_out for result in results)
-        whose = f" of {some(entry.method for entry in holding)}" if broken else ""
-        aim = f"It aims to reject at most {100 * rate:g}% of good parts"
-        if promised_rate(photos, rate) > rate:
-            aim = (
-                f"So few cannot promise {100 * rate:g}% false rejects, which needs "
-                f"{photos_needed(rate)}: expect up to {promised_rate(photos, rate):.0%}"
-            )
-        lines.append(
-            f"The threshold{whose} comes from {photos} good photos, each held out in turn. {aim}. "
-            "With 95% confidence the true rate is below "
-            f"{math.ceil(100 * max(result.false_reject_bound for result in results))}%."
-        )
+    holding: dict[int, list[Entry]] = {}  # by the photos that set the threshold
+    for entry in entries:
+        if entry not in broken:
+            holding.setdefault(min(r.held_out for r in entry.results), []).append(entry)
+    lines = [_promise(alike, photos, rate) for photos, alike in holding.items()]
     for entry in broken:
         tested = sum(not image.label for image in entry.details[0].test)
         lines.append(
@@ -146,3 +135,18 @@ def _threshold_notes(entries: Sequence[Entry], rate: float) -> list[str]:
             "If they differ from the training photos, train on more that are like them."
         )
     return lines
+
+
+def _promise(entries: Sequence[Entry], photos: int, rate: float) -> str:
+    aim = f"It aims to reject at most {100 * rate:g}% of good parts"
+    if promised_rate(photos, rate) > rate:
+        aim = (
+            f"So few cannot promise {100 * rate:g}% false rejects, which needs "
+            f"{photos_needed(rate)}: expect up to {promised_rate(photos, rate):.0%}"
+        )
+    bound = max(result.false_reject_bound for entry in entries for result in entry.results)
+    return (
+        f"The threshold of {some(entry.method for entry in entries)} comes from {photos} good "
+        f"photos, each scored as unseen. {aim}. With 95% confidence the true rate is below "
+        f"{math.ceil(100 * bound)}%."
+    )
