@@ -20,7 +20,9 @@ class PooledGaussian(Gaussians):
         """Each cell's share of the image's distance, which is their mean."""
         offset = ((self.points(features) - self.mean) @ self.whitening)[0]
         # The distance is linear along this direction, so the shares average to it exactly.
-        direction = (offset / offset.norm(dim=1, keepdim=True)) @ self.whitening[0].T
+        # Not `@ whitening.T`: OpenVINO gets that product wrong beside the one above.
+        unit = offset / offset.norm(dim=1, keepdim=True)
+        direction = (self.whitening * unit[:, None]).sum(2)
         centred = features - self.mean.view(-1, 1, 1)
         return (centred * direction[..., None, None]).sum(1, keepdim=True)
 
