@@ -145,12 +145,16 @@ def predict(
     Example:
       evaluate predict runs/out/models/screw/patch-seed0.safetensors photos/ --out verdicts/
     """
+    from .inspection.onnx_session import Opening, is_onnx
+
+    opening = Opening(model.expanduser()) if is_onnx(model) else None  # while the rest is imported
+
     from .prediction import predicting
     from .prediction.folder import PREDICTIONS, REGIONS
 
     with reporting() as on_progress:
         verdicts = predicting.predict(
-            model,
+            opening or model,
             inputs,
             out,
             threshold=threshold,

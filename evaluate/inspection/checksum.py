@@ -4,7 +4,8 @@ import hashlib
 import mmap
 from pathlib import Path
 
-BLANK = "sha256:" + "0" * 64
+_MARKER = "sha256:"
+BLANK = _MARKER + "0" * 64
 
 
 def seal(path: Path) -> None:
@@ -14,10 +15,11 @@ def seal(path: Path) -> None:
         content[start : start + len(BLANK)] = _digest(content, start).encode()
 
 
-def holds(path: Path, stated: str) -> bool:
+def holds(path: Path) -> bool:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        start = content.find(str(stated).encode())
-        return start >= 0 and _digest(content, start) == stated
+        start = content.find(_MARKER.encode())
+        stated = content[start : start + len(BLANK)]
+        return start >= 0 and _digest(content, start).encode() == stated
 
 
 def _digest(content: mmap.mmap, start: int) -> str:
@@ -25,4 +27,4 @@ def _digest(content: mmap.mmap, start: int) -> str:
         digest = hashlib.sha256(view[:start])
         digest.update(BLANK.encode())
         digest.update(view[start + len(BLANK) :])
-    return f"sha256:{digest.hexdigest()}"
+    return _MARKER + digest.hexdigest()

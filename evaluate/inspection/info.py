@@ -18,6 +18,7 @@ from synth.plumbing.levels import Levels
 from ..options import Backbone, Method
 from ..settings import Settings
 from . import checksum
+from .onnx_session import is_onnx
 from .upgrade import upgraded_header
 
 FORMAT = 2
@@ -73,23 +74,23 @@ class ModelInfo(BaseModel):
 def read_info(path: Path) -> ModelInfo:
     """The header of a .safetensors model whose checksum holds."""
     require_file(path)
-    if path.suffix.lower() == ".onnx":
+    if is_onnx(path):
         raise DefectsmithError(
             f"{path} only predicts. Name the .safetensors that it was made from."
         )
     with refusing_damage(path), safe_open(path, "numpy") as file:
         header = file.metadata()[HEADER_KEY]
-    return checked_info(header, path)
+    return checked_info(header, path, checksum.holds(path))
 
 
-def checked_info(header: str, path: Path) -> ModelInfo:
+def checked_info(header: str, path: Path, is_intact: bool) -> ModelInfo:
     with refusing_damage(path):
         fields = json.loads(header)
         if fields["format_version"] > FORMAT:
             raise DefectsmithError(f"{path} has a newer format. Upgrade defectsmith.")
         if fields["format_version"] == 1 and "checksum" not in fields:
             header = json.dumps(upgraded_header(fields))
-        elif not checksum.holds(path, fields["checksum"]):
+        elif not is_intact:
             raise DefectsmithError(
                 f"{path} is damaged or was edited: its checksum does not hold. Copy it again."
             )

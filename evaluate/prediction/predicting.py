@@ -16,6 +16,7 @@ from synth.plumbing.progress import OnProgress, silent, track
 
 from ..inspection.inputs import Size
 from ..inspection.inspector import Inspector
+from ..inspection.onnx_session import Opening
 from ..inspection.photos import Inputs, Photo, find_photos, prepared
 from ..inspection.pictures import draw_prediction, encode_jpeg
 from ..inspection.verdicts import Prediction, conclude
@@ -24,7 +25,7 @@ from .loading import load_model
 
 
 def predict(
-    model: Inspector | str | Path,
+    model: Inspector | str | Path | Opening,
     inputs: Inputs,
     out: str | Path | None = None,
     *,
@@ -61,8 +62,8 @@ def predict(
     return predictions
 
 
-def _opened(model: Inspector | str | Path, device: str | None) -> Inspector:
-    return load_model(model, device) if isinstance(model, str | Path) else model
+def _opened(model: Inspector | str | Path | Opening, device: str | None) -> Inspector:
+    return load_model(model, device) if isinstance(model, str | Path | Opening) else model
 
 
 def _predictions(
