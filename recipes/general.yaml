@@ -1,7 +1,8 @@
 # A mixture for any part. It names no category and takes what it finds.
-format: 1
+format: 2
 count: 2500
 size: 320
+crop: true
 defects_per_image: [1, 4]
 defects:
   patch:

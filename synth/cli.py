@@ -121,6 +121,8 @@ def init(folder: Path, out: Path) -> None:
             for found in findings
         ],
     )
+    for found in findings:
+        click.echo(f"{found.category}: defects from about {found.smallest_defect} px will be seen.")
     click.echo(f"Wrote {out}. Look at its masks and defects with `synth preview`.")
 
 

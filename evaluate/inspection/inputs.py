@@ -51,7 +51,8 @@ def prepare(pixels: NDArray, info: ModelInfo, name: Path | str) -> Image:
     """The same steps as the good photos went through."""
     if info.proportions:
         check_proportions(pixels.shape, info.proportions, name)
-    return model_input(to_working(pixels, info.size, info.levels, name), info.shape)
+    shape = working_shape(pixels.shape, info.size, info.native)
+    return model_input(to_working(pixels, shape, info.levels, name), info.shape)
 
 
 def checked_frame(frame: NDArray, name: str) -> NDArray:

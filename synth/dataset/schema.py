@@ -1,9 +1,9 @@
 """The dataset format. docs/dataset.md describes it."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ..plumbing.files import check_relative
 
@@ -18,6 +18,8 @@ WORK = ".unfinished"  # exists only while a run is under way, or after one was s
 PLAN = f"{WORK}/plan.json"
 
 Split = Literal["train", "synthetic", "test"]
+Offset = Annotated[int, Field(ge=0, le=2**20)]
+Length = Annotated[int, Field(ge=1, le=2**20)]
 InnerPath = Annotated[str, AfterValidator(check_relative)]
 
 
@@ -32,6 +34,63 @@ CategoryName = Annotated[str, AfterValidator(_one_folder)]
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+
+class Window(Record):
+    """A rectangle of an image, in its pixels."""
+
+    x: Offset
+    y: Offset
+    width: Length
+    height: Length
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+class Crop(Window):
+    """The window that is kept of every photo, once it is scaled to the frame's size."""
+
+    frame_width: Length
+    frame_height: Length
+
+    @model_validator(mode="after")
+    def _lies_in_its_frame(self) -> Self:
+        if self.x + self.width > self.frame_width or self.y + self.height > self.frame_height:
+            raise ValueError("the crop reaches out of its frame")
+        if self.frame_width * self.frame_height > 1.2 * 4096**2:
+            raise ValueError("the crop's frame is larger than any working size")
+        return self
+
+    @property
+    def frame(self) -> tuple[int, int]:
+        return self.frame_height, self.frame_width
+
+    @property
+    def share(self) -> float:
+        return self.width * self.height / (self.frame_width * self.frame_height)
+
+    def at(self, frame: tuple[int, ...]) -> "Crop":
+        """The same crop of a frame of another size, rounded inwards."""
+        height, width = frame[:2]
+        x, y = -(-self.x * width // self.frame_width), -(-self.y * height // self.frame_height)
+        across = max((self.x + self.width) * width // self.frame_width - x, 1)
+        down = max((self.y + self.height) * height // self.frame_height - y, 1)
+        return Crop(x=x, y=y, width=across, height=down, frame_width=width, frame_height=height)
+
+
+class Variation(Record):
+    """The recipe's `variation`, with what was learnt from the masks."""
+
+    turn: float = Field(6, ge=0, le=180)
+    shift: float = Field(0.02, ge=0, le=64)  # of the image's side
+    upside_down: bool = False
+    mirrored: bool = False
+    light: float = Field(0.2, ge=0, le=1)
+    colour: float = Field(0.02, ge=0, le=1)
+    blur: float = Field(0.8, ge=0, le=1000)  # pixels at the working size
+    jpeg: int = Field(60, ge=1, le=100)
 
 
 class DrawnDefect(Record):
@@ -61,6 +120,8 @@ class Row(Record):
     mask_file_name: InnerPath | None = None
     object_mask: InnerPath | None = None
     source: InnerPath | None = None
+    window: Window | None = None  # of a large source, when the image shows only this much of it
+    cropped_away: float = Field(0, ge=0, le=1)  # the share of a test photo's marked pixels
     defect_type: str | None = None
     original: str | None = None
     original_sha256: str | None = None  # of a test photo's pixels at their full size
@@ -74,7 +135,10 @@ class Row(Record):
 
 
 class CategoryInfo(Record):
-    size: int = Field(ge=32, le=4096)
+    size: int = Field(ge=32, le=4096)  # of the whole frame, before any crop
+    native: bool = False  # whether smaller photos kept their own size
+    crop: Crop | None = None
+    variation: Variation = Variation()
     black_level: int = Field(0, ge=0, le=65535)
     white_level: int | None = Field(None, ge=255, le=65535)
     whole_frame: bool

@@ -14,8 +14,11 @@ from ..recipe.schema import Box, Place
 
 
 class Part:
-    def __init__(self, image: Image, mask: Mask, exclude: Sequence[Box] = ()) -> None:
+    def __init__(
+        self, image: Image, mask: Mask, exclude: Sequence[Box] = (), smallest: float | None = None
+    ) -> None:
         self.image, self.mask = image, mask
+        self.smallest = smallest  # the width in pixels of the smallest defect that matters
         self.excluded = boxes(mask.shape, exclude)
         self.scale = math.sqrt(mask.size) / 256  # recipes give pixels at size 256
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..dataset.schema import DrawnDefect
+from ..dataset.schema import DrawnDefect, Window
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.images import Image, Mask, brightest_channel
 from ..plumbing.morphology import closed, dilate, disk
@@ -24,6 +24,7 @@ VISIBLE_SHARE = 0.15  # of the stencil
 VISIBLE_PIXELS = 6  # at size 256
 ATTEMPTS_PER_KIND = 25
 ATTEMPTS = 300
+SMALL_SHARE = 0.5  # of the defects, drawn near the recipe's `smallest_defect`
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Sample:
     image: Image
     mask: Mask
     defects: list[DrawnDefect]
+    window: Window | None = None  # of its source, if it shows no more
 
 
 def make_sample(part: Part, settings: Settings, supplies: Supplies, rng: Generator) -> Sample:
@@ -122,6 +124,8 @@ def _dimensions(defect: Defect, part: Part, rng: Generator) -> tuple[float, floa
         for low, high in (defect.size, defect.aspect)
     )
     extent, stretch = size * math.sqrt(len(part.inside)), math.sqrt(aspect)
+    if part.smallest and rng.random() < SMALL_SHARE:
+        extent = min(extent, part.smallest * 3 ** rng.random())
     return extent * stretch, extent / stretch
 
 

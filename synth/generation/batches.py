@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dataset.schema import Row
 from ..dataset.writer import Receipt
-from ..defects.sampler import Sampler
+from ..defects.sampler import WINDOW, Sampler
 from ..plumbing.files import folder_name
 from ..plumbing.images import encode_png, mask_as_image
 from ..plumbing.jobs import batched
@@ -29,7 +29,8 @@ class SampleJob:
 
 def plan_samples(sampler: Sampler, sources: Sequence[Row]) -> list[SampleJob]:
     settings = sampler.settings
-    per_job = min(max(PIXELS_PER_JOB // settings.size**2, FEWEST_PER_JOB), MOST_PER_JOB)
+    pixels = WINDOW**2 if sampler.is_windowed else sampler.pixels
+    per_job = min(max(PIXELS_PER_JOB // pixels, FEWEST_PER_JOB), MOST_PER_JOB)
     return [
         SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)})
         for indexes in batched(sorted(range(settings.count), key=sampler.source_of), per_job)
@@ -51,14 +52,14 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
         return earlier
     receipt = Receipt()
     for number, indexes in groupby(job.indexes, sampler.source_of):
-        source, part = job.sources[number], sampler.part(number)
-        images = VariantEncoder(part.image)
-        masks = VariantEncoder(np.zeros(part.mask.shape, np.uint8))
+        source, part = job.sources[number], None if sampler.is_windowed else sampler.part(number)
+        encode_image = VariantEncoder(part.image).encode if part else encode_png
+        encode_mask = VariantEncoder(np.zeros_like(part.mask, "u1")).encode if part else encode_png
         for index in indexes:
             sample = sampler.sample(index, part)
             image_name, mask_name = sample_files(sampler.category, index)
-            receipt.write(root, image_name, images.encode(sample.image))
-            receipt.write(root, mask_name, masks.encode(mask_as_image(sample.mask)))
+            receipt.write(root, image_name, encode_image(sample.image))
+            receipt.write(root, mask_name, encode_mask(mask_as_image(sample.mask)))
             receipt.kinds.update(defect.kind for defect in sample.defects)
             receipt.rows[index] = Row(
                 file_name=image_name,
@@ -66,8 +67,9 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
                 split="synthetic",
                 label=1,
                 mask_file_name=mask_name,
-                object_mask=source.object_mask,
+                object_mask=None if sample.window else source.object_mask,
                 source=source.file_name,
+                window=sample.window,
                 defects=sample.defects,
             ).model_dump_json()
     receipt.keep(root, job_name)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
@@ -11,8 +11,7 @@ from pathlib import Path
 
 from ..dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
 from ..dataset.writer import Receipt, claim
-from ..defects.sampler import Sampler, check_effects, stage_textures
-from ..foreground.masks import find_parts
+from ..defects.sampler import check_effects, stage_textures
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import folder_name
 from ..plumbing.jobs import Map, batched, job_map
@@ -25,6 +24,7 @@ from ..source.splitting import SplitCategory, split_by_scene
 from ..source.staging import PHOTOS_PER_JOB, StagedCategory, stage
 from . import card, names
 from .batches import plan_samples, write_photos, write_samples
+from .framing import frame, survey_framing
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def generate(
     recipe_text = card.resolved_recipe(recipe, [category.name for category in found])
 
     with claim(root) as writer, job_map(workers, scheduler) as run:
-        staged = stage(found, [own.size for own in settings], writer.scratch, run, on_progress)
+        staged = stage(found, list(map(survey_framing, settings)), writer.scratch, run, on_progress)
         splits = [split_by_scene(category, recipe.seed) for category in staged]
         textures = stage_textures(settings, writer.scratch / "textures", run, on_progress)
         plan = _fingerprint(recipe_text, splits, textures.values())
@@ -126,12 +126,12 @@ class _Generation:
     written: Receipt = field(default_factory=Receipt)
 
     def write_category(self, split: SplitCategory) -> None:
-        category = split.staged
-        name, settings = category.name, self.recipe.settings_for(category.name)
-        review = find_parts(category, settings.mask, self.run, self.on_progress)
+        name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
+        framed = frame(split.staged, settings, self.run, self.on_progress)
+        category, review = framed.staged, framed.review
         arrays = [item.arrays for item in category.train + category.test]
-        rows = dict(zip(arrays, names.photo_rows(split), strict=True))
-        sampler = Sampler.of(name, settings, self.recipe.seed, review.usable, self.textures)
+        rows = dict(zip(arrays, names.photo_rows(replace(split, staged=category)), strict=True))
+        sampler = framed.sampler(settings, self.recipe.seed, self.textures)
 
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
         sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in review.usable])
@@ -151,7 +151,10 @@ class _Generation:
         self.counts.update((name, row.split, row.label) for row in rows.values())
         self.counts[name, "synthetic", 1] = settings.count
         self.infos[name] = CategoryInfo(
-            size=settings.size,
+            size=framed.framing.size,
+            native=framed.framing.native,
+            crop=framed.framing.crop,
+            variation=framed.variation,
             black_level=category.levels.black if category.levels else 0,
             white_level=category.levels.white if category.levels else None,
             whole_frame=review.whole_frame,

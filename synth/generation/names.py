@@ -46,6 +46,7 @@ def photo_rows(split: SplitCategory) -> list[Row]:
                 split="test",
                 label=1 if photo.defect_type else 0,
                 mask_file_name=f"{home}/ground_truth/{name}" if photo.mask else None,
+                cropped_away=item.cropped_away,
                 defect_type=photo.defect_type,
                 original=category.origin(photo),
                 original_sha256=item.original_digest,

@@ -5,7 +5,6 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 import yaml
 
@@ -15,18 +14,26 @@ from ..plumbing.progress import OnProgress, silent
 from ..recipe.loading import load_recipe
 from ..source.discovery import discover
 from ..source.splitting import share_to_test
+from .framing import SEEN_PIXELS
 from .previewing import glance
 
 _RECIPE = """\
 # Look at it with `synth preview`, then run `synth generate`.
-format: 1
+format: 2
 extends: general  # a mixture of defects that suits most parts
 
 # The photos. A relative path starts from this file's folder.
 {source}
 
 count: {count}  # synthetic images per category
-size: {size}  # raise it if real defects are only a few pixels at this size
+size: {size}  # the part's region gets as many pixels as a square of this side
+
+# This recipe sees defects from about {smallest} px across in your photos. If smaller ones matter:
+# smallest_defect: {half}
+
+# Ordinary drift in light, focus and position passes. Say what else is harmless:
+# variation:
+#   upside_down: true
 
 # The part is found automatically. If the preview shows wrong masks, say where it is:
 # mask:
@@ -52,6 +59,7 @@ class Finding:
     sizes: list[tuple[int, ...]]  # (height, width), smallest first, of the images looked at
     scale: float  # original over working size
     part_area: float | None  # None for a texture
+    smallest_defect: int  # that the recipe will see, in pixels of the photo
 
 
 def init(
@@ -64,8 +72,8 @@ def init(
     recipe, findings = load_recipe("general"), []
     for category in discover(recipe, folder):
         with tempfile.TemporaryDirectory() as scratch:
-            staged, review = glance(category, recipe, Path(scratch), on_progress)
-        shapes = [item.original_shape for item in staged.train]
+            framed = glance(category, recipe, Path(scratch), on_progress)
+        shapes = [item.original_shape for item in framed.staged.train]
         defective = sum(photo.defect_type is not None for photo in category.test)
         aside = share_to_test(len(category.train)) if category.needs_split else 0
         findings.append(
@@ -75,13 +83,16 @@ def init(
                 len(category.test) - defective + aside,
                 defective,
                 sorted(set(shapes), key=math.prod),
-                math.sqrt(median(map(math.prod, shapes))) / recipe.size,
-                None if review.whole_frame else review.median_area,
+                1 / framed.scale,
+                None if framed.review.whole_frame else framed.review.median_area,
+                math.ceil(SEEN_PIXELS / min(framed.scale, 1)),
             )
         )
     source = _as_seen_from(out.resolve().parent, folder).as_posix()
     line = yaml.safe_dump({"source": source}, allow_unicode=True).strip()
-    write_whole(out, _RECIPE.format(source=line, count=recipe.count, size=recipe.size))
+    smallest = max(finding.smallest_defect for finding in findings)
+    sizes = {"size": recipe.size, "smallest": smallest, "half": smallest // 2}
+    write_whole(out, _RECIPE.format(source=line, count=recipe.count, **sizes))
     return findings
 
 

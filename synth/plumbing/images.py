@@ -21,14 +21,16 @@ Floats = NDArray[np.float32]
 
 SUFFIXES = set(FORMAT_OF_SUFFIX)  # with those that are refused, so that none is passed over
 MIN_SIDE = 16
+LARGEST_SIZE = 4096
 ROWS_AT_ONCE = 256  # where a whole photo at once would be copied
 
 
-def to_working(pixels: NDArray, size: int, levels: Levels | None, name: Path | str) -> Image:
-    """Grey or RGB pixels of 8 or 16 bits, as an 8-bit image at the working size."""
-    shape = working_shape(pixels.shape, size)
+def to_working(
+    pixels: NDArray, shape: tuple[int, int], levels: Levels | None, name: Path | str
+) -> Image:
+    """Grey or RGB pixels of 8 or 16 bits, as an 8-bit image of the working shape."""
     if min(shape) < MIN_SIDE:
-        raise DefectsmithError(f"{name}: under {MIN_SIDE} px across at size {size}; raise `size`")
+        raise DefectsmithError(f"{name}: under {MIN_SIDE} px across when scaled; raise `size`")
     if not fits(pixels, levels):
         black, white = levels or (0, 255)
         usual = f"{black} to {white}" if black else f"{white.bit_length()}-bit"
@@ -54,9 +56,9 @@ def strips(pixels: NDArray) -> list[NDArray]:
     return [pixels[top : top + ROWS_AT_ONCE] for top in range(0, len(pixels), ROWS_AT_ONCE)]
 
 
-def working_shape(shape: tuple[int, ...], size: int) -> tuple[int, int]:
-    """The same proportions with as many pixels as a square of this size."""
-    scale = size / math.sqrt(shape[0] * shape[1])
+def working_shape(shape: tuple[int, ...], size: int, native: bool = False) -> tuple[int, int]:
+    """The same proportions with as many pixels as a square of this size, or if native no more."""
+    scale = min(size / math.sqrt(shape[0] * shape[1]), 1 if native else math.inf)
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 

@@ -17,6 +17,7 @@ SHIPPED = Path(synth_recipes.__file__).parent
 MAX_EXTENDS = 8
 MAX_CATEGORIES = 500
 
+_HEADINGS = {"mask", "variation", "credit"}
 _PATH_KEYS = {"source", "textures", "folder"}
 
 
@@ -63,7 +64,7 @@ def _read_with_bases(path: Path, levels_left: int) -> dict[str, Any]:
     if version.isdecimal() and int(version[:9]) > FORMAT:
         raise DefectsmithError(f"{path} has the newer format {version}. Upgrade defectsmith.")
     # A heading whose lines are all commented out says nothing.
-    raw = {key: value for key, value in raw.items() if value or key not in ("mask", "credit")}
+    raw = {key: value for key, value in raw.items() if value or key not in _HEADINGS}
     raw = _normalise(raw, path.parent)
     listed = raw.get("categories")
     if listed is not None and not isinstance(listed, dict):

@@ -10,11 +10,14 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
 
-FORMAT = 1
+FORMAT = 2
 MAX_COUNT = 1_000_000
 
 Shape = Literal["rectangle", "ellipse", "line", "blob", "perlin", "scratch", "crack", "pits"]
@@ -60,6 +63,16 @@ def _has_area(box: tuple[float, ...]) -> tuple[float, ...]:
     return box
 
 
+def _one_size_error(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return handler(value)
+    except ValidationError as error:
+        raise ValueError("write a whole number from 32 to 4096, or `native`") from error
+
+
+Size = Annotated[
+    Annotated[int, Field(ge=32, le=4096)] | Literal["native"], WrapValidator(_one_size_error)
+]
 Span = Annotated[
     tuple[float, float],
     BeforeValidator(_as_pair, json_schema_input_type=tuple[float, float] | float),
@@ -184,6 +197,25 @@ class MaskSettings(Section):
         return self
 
 
+class VariationSettings(Section):
+    """How a good part's photo may differ from the good photos, and still pass."""
+
+    turn: float | None = Field(None, ge=0, le=180)
+    """Degrees either way. By default it is learnt from the object masks, and at least 6."""
+    shift: float | None = Field(None, ge=0, le=0.5)
+    """As a fraction of the frame. By default it is learnt too, and at least 0.02."""
+    upside_down: bool = False
+    mirrored: bool = False
+    light: float = Field(0.2, ge=0, le=0.9)
+    """How much brighter or darker, as a fraction."""
+    colour: float = Field(0.02, ge=0, le=0.9)
+    """The same for each of red, green and blue alone. With 0, any change of colour counts."""
+    blur: float = Field(1.2, ge=0, le=10)
+    """The softest focus: a Gaussian's sigma, in pixels for each 500 of the frame's width."""
+    jpeg: int = Field(60, ge=10, le=100)
+    """The lowest JPEG quality."""
+
+
 class FolderNames(Section):
     """Folders inside a category's own, for a layout that is not recognised."""
 
@@ -207,8 +239,13 @@ class Settings(Section):
 
     count: int = Field(1000, ge=1, le=MAX_COUNT)
     """Synthetic images per category."""
-    size: int = Field(256, ge=32, le=4096)
-    """Images keep their proportions and get as many pixels as a square of this side."""
+    size: Size = 256
+    """Images get as many pixels as a square of this side. With `native` they keep their own."""
+    smallest_defect: float | None = Field(None, ge=1, le=10_000)
+    """The width of the smallest defect that matters, in pixels of the photo."""
+    crop: bool = False
+    """Whether to keep only the region of the frame where the parts lie."""
+    variation: VariationSettings = VariationSettings()
     mask: MaskSettings = MaskSettings()
     folders: FolderNames | None = None
     good_labels: Annotated[

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..plumbing.images import Image, Mask
 
+MAPPED_BYTES = 2_000_000
+
 
 @dataclass(frozen=True)
 class Arrays:
@@ -41,7 +43,9 @@ class Arrays:
         self._keep("mask", mask)
 
     def _load(self, name: str) -> np.ndarray:
-        return np.load(f"{self.stem}.{name}.npy")
+        path = Path(f"{self.stem}.{name}.npy")
+        # A large frame is mapped, so that a window of it reads no more than the window.
+        return np.load(path, "c" if path.stat().st_size > MAPPED_BYTES else None)
 
     def _keep(self, name: str, array: np.ndarray) -> None:
-        np.save(f"{self.stem}.{name}.npy", np.ascontiguousarray(array))
+        np.save(f"{self.stem}.{name}.npy", np.array(array, order="C"))  # it may map this file

@@ -1,7 +1,6 @@
 """Decoding every photo once, to a scratch folder, and checking it before any work starts."""
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,8 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..dataset.schema import Crop
 from ..plumbing.decoding import read_photo
-from ..plumbing.errors import DefectsmithError, bullets, some
+from ..plumbing.errors import DefectsmithError, bullets
 from ..plumbing.images import Mask, in_8_bits, resize_mask, strips, to_working, working_shape
 from ..plumbing.jobs import Map, batched, spread
 from ..plumbing.levels import Levels, ValueRange, measure, shared_levels
@@ -27,6 +27,21 @@ COMPARED_PHOTOS = 8  # of 8 bits, that a category's 16-bit photos must agree wit
 
 
 @dataclass(frozen=True)
+class Framing:
+    """From a photo to a dataset's image: scaled, and perhaps cropped."""
+
+    size: int
+    native: bool = False
+    crop: Crop | None = None
+
+    def shape(self, original: tuple[int, ...]) -> tuple[int, int]:
+        return working_shape(original, self.size, self.native)
+
+    def cut(self, scaled: np.ndarray) -> np.ndarray:
+        return scaled[self.crop.at(scaled.shape).slices] if self.crop else scaled
+
+
+@dataclass(frozen=True)
 class Staged:
     photo: Photo
     arrays: Arrays
@@ -35,7 +50,8 @@ class Staged:
     digest: str = ""  # of the working pixels
     mask_digest: str = ""
     deep_range: ValueRange | None = None  # of a 16-bit photo
-    size_to_keep_mask: int | None = None  # set when the mask vanished at the working size
+    vanished_width: int | None = None  # of defects that shrank to nothing, in the photo's pixels
+    cropped_away: float = 0  # the share of the marked pixels
     problem: str | None = None
     has_blank_mask: bool = False  # a defect that nobody drew has no known place
 
@@ -54,19 +70,28 @@ class StagedCategory:
 
 def stage(
     categories: Sequence[Category],
-    sizes: Sequence[int],
+    framings: Sequence[Framing],
     scratch: Path,
     run: Map,
     on_progress: OnProgress,
 ) -> list[StagedCategory]:
     staged = [
-        _stage_category(category, size, scratch / str(number), run, on_progress)
-        for number, (category, size) in enumerate(zip(categories, sizes, strict=True))
+        _stage_category(category, framing, scratch / str(number), run, on_progress)
+        for number, (category, framing) in enumerate(zip(categories, framings, strict=True))
     ]
     _refuse_unreadable([item for c in staged for item in c.train + c.test])
-    for category in staged:
-        _warn_of_vanished_masks(category)
     return staged
+
+
+def restage(
+    category: StagedCategory, framing: Framing, run: Map, on_progress: OnProgress
+) -> StagedCategory:
+    """Read the photos again in another framing. The good ones' object masks follow."""
+    job, label = partial(_stage_job, framing, category.levels), f"{category.name}: reading"
+    items = _in_jobs(job, category.train + category.test, label, run, on_progress)
+    _refuse_unreadable(items)
+    count = len(category.train)
+    return replace(category, train=items[:count], test=items[count:])
 
 
 def _refuse_unreadable(staged: Sequence[Staged]) -> None:
@@ -74,23 +99,30 @@ def _refuse_unreadable(staged: Sequence[Staged]) -> None:
         raise DefectsmithError(f"Replace or remove these files, then run again:{bullets(problems)}")
 
 
+def _in_jobs(
+    job: Callable[[Sequence[Staged]], list[Staged]],
+    items: list[Staged],
+    label: str,
+    run: Map,
+    on_progress: OnProgress,
+) -> list[Staged]:
+    jobs = batched(items, PHOTOS_PER_JOB)
+    return list(chain(*track(run(job, jobs), label, len(jobs), on_progress)))
+
+
 def _stage_category(
-    category: Category, size: int, scratch: Path, run: Map, on_progress: OnProgress
+    category: Category, framing: Framing, scratch: Path, run: Map, on_progress: OnProgress
 ) -> StagedCategory:
-    def in_jobs(
-        job: Callable[[Sequence[Staged]], list[Staged]], items: list[Staged]
-    ) -> list[Staged]:
-        jobs = batched(items, PHOTOS_PER_JOB)
-        results = run(job, jobs)
-        return list(chain(*track(results, f"{category.name}: reading", len(jobs), on_progress)))
+    def read(items: list[Staged], levels: Levels | None) -> list[Staged]:
+        job = partial(_stage_job, framing, levels)
+        return _in_jobs(job, items, f"{category.name}: reading", run, on_progress)
 
     scratch.mkdir(parents=True, exist_ok=True)
     photos, count = enumerate([*category.train, *category.test]), len(category.train)
-    staged = [Staged(photo, Arrays(f"{scratch}/{n}")) for n, photo in photos]
-    staged = in_jobs(partial(_stage_job, size, None), staged)
+    staged = read([Staged(photo, Arrays(f"{scratch}/{n}")) for n, photo in photos], None)
     levels = _levels(category, staged[:count], run)
     # 16-bit photos are read again, now that the training images have set their range.
-    deep = iter(in_jobs(partial(_stage_job, size, levels), [s for s in staged if s.deep_range]))
+    deep = iter(read([item for item in staged if item.deep_range], levels))
     staged = [next(deep) if item.deep_range else item for item in staged]
     if levels and levels.black:
         staged = [s if s.deep_range or s.problem else _too_shallow(s) for s in staged]
@@ -116,26 +148,28 @@ def _measure_file(path: Path) -> ValueRange:
     return measure(read_photo(path).pixels)
 
 
-def _stage_job(size: int, levels: Levels | None, items: Sequence[Staged]) -> list[Staged]:
+def _stage_job(framing: Framing, levels: Levels | None, items: Sequence[Staged]) -> list[Staged]:
     staged = []
     for item in items:
         try:
-            item = _stage_photo(item, size, levels)
+            item = _stage_photo(item, framing, levels)
             if item.digest and item.photo.mask:
-                item = _stage_mask(item, item.photo.mask, size)
+                item = _stage_mask(item, item.photo.mask, framing)
         except DefectsmithError as error:
             item = replace(item, problem=str(error))
         staged.append(item)
     return staged
 
 
-def _stage_photo(item: Staged, size: int, levels: Levels | None) -> Staged:
+def _stage_photo(item: Staged, framing: Framing, levels: Levels | None) -> Staged:
     """A 16-bit photo is only measured the first time."""
     photo = read_photo(item.photo.path)
     if photo.pixels.dtype == np.uint16 and not item.deep_range:
         return replace(item, deep_range=measure(photo.pixels))
-    image = to_working(photo.pixels, size, levels, item.photo.path)
-    item.arrays.keep_image(image)
+    image = to_working(photo.pixels, framing.shape(photo.pixels.shape), levels, item.photo.path)
+    item.arrays.keep_image(framing.cut(image))
+    if item.digest:  # it is being read again, and all else is known
+        return item
     if not item.photo.defect_type:
         item.arrays.keep_small(shrunk(in_8_bits(photo.pixels, levels)))
     if (opaque := photo.opaque()) is not None:
@@ -158,33 +192,22 @@ def _original_digest(pixels: np.ndarray, opaque: Mask | None) -> str:
     return digest.hexdigest()
 
 
-def _stage_mask(item: Staged, marks: Marks, size: int) -> Staged:
+def _stage_mask(item: Staged, marks: Marks, framing: Framing) -> Staged:
     full = marks.read(item.original_shape)
     if item.photo.defect_type and not full.any():
         return replace(item, photo=replace(item.photo, mask=None), has_blank_mask=True)
-    mask = resize_mask(full, working_shape(item.original_shape, size))
-    item.arrays.keep_mask(mask)
-    needed = None
+    mask = resize_mask(full, framing.shape(item.original_shape))
+    item.arrays.keep_mask(kept := framing.cut(mask))
+    width = None
     if full.any() and not mask.any():
-        needed = size
-        while not resize_mask(full, working_shape(full.shape, needed)).any():
-            needed = math.ceil(needed * 1.2 / 32) * 32
-    return replace(item, mask_digest=_digest(mask), size_to_keep_mask=needed)
+        depth = cv2.distanceTransform(full.view(np.uint8), cv2.DIST_L2, 3).max()
+        width = max(round(2 * depth - 1), 1)
+    lost = 1 - np.count_nonzero(kept) / np.count_nonzero(mask) if mask.any() else 0
+    digest = _digest(np.packbits(full))
+    return replace(item, mask_digest=digest, vanished_width=width, cropped_away=round(lost, 4))
 
 
 def _digest(array: np.ndarray) -> str:
     digest = hashlib.sha256(str(array.shape).encode())
     digest.update(array.data)
     return digest.hexdigest()
-
-
-def _warn_of_vanished_masks(category: StagedCategory) -> None:
-    if blank := [category.source.origin(s.photo) for s in category.test if s.has_blank_mask]:
-        log.warning(f"{category.name}: empty mask for {some(blank)}. Pixel metrics leave them out.")
-    if vanished := [item for item in category.test if item.size_to_keep_mask]:
-        names = some(category.source.origin(item.photo) for item in vanished)
-        size = max(item.size_to_keep_mask or 0 for item in vanished)
-        log.warning(
-            f"{category.name}: the real defects in {names} shrink to nothing at the working "
-            f"size. `size: {size}` would keep them."
-        )
