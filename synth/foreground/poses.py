@@ -11,9 +11,9 @@ import numpy as np
 from ..plumbing.images import Mask
 from ..recipe.schema import Box
 
-ELONGATED = 1.3  # length over width, from which a part has a direction
+ELONGATED = 1.2  # length over width, from which a part has a direction
 ANY_ANGLE = 25  # degrees of spread, beyond which parts are taken to lie any way round
-MARGIN = 0.08  # of the part's size
+MARGIN = 0.1  # of the part's size
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def reach(poses: Sequence[Pose], degrees: float, moves: float, aspect: float) ->
     sides = np.median(boxes[:, 1] - boxes[:, 0], axis=0)
     swing = np.minimum(sides[::-1] * math.sin(math.radians(min(degrees, 90))), sides.max() - sides)
     # The fewer the photos, the further the next part may lie beyond them all.
-    unseen = 6 * np.array(shift(poses)) * to_square / math.sqrt(len(poses))
-    margin = MARGIN * math.sqrt(sides.prod()) + swing / 2 + unseen + moves
+    unseen = 4 * np.array(shift(poses)) * to_square / math.sqrt(len(poses))
+    margin = np.maximum(np.maximum(swing / 2, moves) + unseen, MARGIN * sides.min())
     corners = np.array([boxes[:, 0].min(axis=0) - margin, boxes[:, 1].max(axis=0) + margin])
     left, top, right, bottom = (corners / to_square).clip(0, 1).ravel().tolist()
     return left, top, right, bottom

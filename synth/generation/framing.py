@@ -22,7 +22,7 @@ from ..source.staging import Framing, Staged, StagedCategory, restage
 
 SEEN_PIXELS = 5  # across, at the working size: smaller defects are seen only if they are stark
 SURVEY_SIZE = 1024  # a part is found at no more than this, if its final size is not yet known
-WORTH_CROPPING = 0.75  # of the frame's area
+WORTH_CROPPING = 0.5  # of the frame's area
 MOST_ENLARGED = 2
 LEAST_TURN, LEAST_SHIFT = 6, 0.02
 
