@@ -20,16 +20,20 @@ Flaw = Literal["scratch", "spot"]
 class Staging:
     """A kind of scene."""
 
-    outline: Literal["gear", "bracket", "none"] = "gear"
+    outline: Literal["gear", "bracket", "strip", "none"] = "gear"
     part: Colour = (150, 120, 60)
     backdrop: Colour = (215, 215, 220)
-    pattern: Literal["none", "holes", "checks", "speckle", "weave"] = "none"
+    pattern: Literal["none", "holes", "checks", "speckle", "weave", "grid"] = "none"
     grade: float = 0.05  # how much the light falls off across the frame
     shadow: float = 0.0
     glare: float = 0.0
     spots: bool = False  # marks on the part in nearly the backdrop's colour
     centres: tuple[tuple[float, float], ...] = ((0.5, 0.5),)
-    radius: float = 0.34
+    radius: float = 0.34  # of a strip, half its width
+    angle: float = 0.0  # of a strip, in degrees from upright
+    ends: float = 0.0  # how often a strip's end is in the frame
+    grain: float = 0.0  # streaks on the part, as in wood
+    vignette: float = 0.0
 
 
 SAMPLE_PARTS = {
@@ -50,12 +54,16 @@ def render(staging: Staging, size: int, rng: Generator) -> tuple[Image, Mask]:
 
     brushing = cv2.blur(rng.normal(0, 0.05, (size, size)), (9, 1))
     surface = np.array(staging.part) * (1 + brushing + 0.04 * np.sin(9 * (x + y)))[..., None]
+    if staging.grain:
+        streaks = cv2.resize(rng.normal(0, staging.grain, (3, 60)), (size, size))
+        surface *= 1 + streaks[..., None]
     if staging.spots:
         inner = np.argwhere(cv2.erode(cover, np.ones((size // 12,) * 2)) == 1)
         for row, column in rng.choice(inner, 5).tolist():
             cv2.circle(surface, (column, row), size // 50, [c + 25 for c in staging.backdrop], -1)
     scene = (backdrop + glare[..., None]) * (1 - cover[..., None]) + surface * cover[..., None]
     light = rng.uniform(0.97, 1.03) * (1 - staging.grade * (0.7 * x + 0.3 * y))
+    light *= 1 - 2 * staging.vignette * ((x - 0.5) ** 2 + (y - 0.5) ** 2)
     scene = scene * light[..., None] + rng.normal(0, 1.2, (size, size, 1))
     mask = np.ones((size, size), bool) if staging.outline == "none" else cover > 0.5
     return scene.clip(0, 255).astype(np.uint8), mask
@@ -94,6 +102,8 @@ def write_sample_parts(folder: Path, good: int = 80, test: int = 10, size: int =
 
 def _cover(staging: Staging, size: int, rng: Generator) -> Floats:
     """How much of each pixel the parts cover."""
+    if staging.outline == "strip":
+        return _strip_cover(staging, size, rng)
     fine = 3 * size
     canvas = np.zeros((fine, fine), np.float32)
     turn = np.linspace(0, 2 * np.pi, 360, endpoint=False)
@@ -110,6 +120,18 @@ def _cover(staging: Staging, size: int, rng: Generator) -> Floats:
     return cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)
 
 
+def _strip_cover(staging: Staging, size: int, rng: Generator) -> Floats:
+    y, x = np.mgrid[:size, :size] / size
+    angle = np.radians(staging.angle + rng.uniform(-1, 1))
+    end = rng.uniform(0, 0.3) if rng.random() < staging.ends else np.inf
+    depth = np.full((size, size), -np.inf)
+    for left, top in np.array(staging.centres) + rng.uniform(-0.01, 0.01, 2):
+        across = (x - left) * np.cos(angle) - (y - top) * np.sin(angle)
+        along = (x - left) * np.sin(angle) + (y - top) * np.cos(angle)
+        depth = np.maximum(depth, np.minimum(staging.radius - np.abs(across), end - along))
+    return (depth * size + 0.5).clip(0, 1).astype(np.float32)
+
+
 def _pattern(name: str, x: np.ndarray, y: np.ndarray, rng: Generator) -> np.ndarray:
     x, y = x + rng.random(), y + rng.random()
     if name == "holes":
@@ -120,4 +142,6 @@ def _pattern(name: str, x: np.ndarray, y: np.ndarray, rng: Generator) -> np.ndar
         return 1 + cv2.GaussianBlur(rng.normal(0, 0.2, x.shape), (0, 0), 0.8)
     if name == "weave":
         return 1 + 0.25 * np.sin(110 * x) * np.sin(110 * y) + rng.normal(0, 0.03, x.shape)
+    if name == "grid":
+        return np.where((x * 7 % 1 < 0.12) | (y * 7 % 1 < 0.12), 0.35, 1)
     return np.ones_like(x)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from synth import DefectsmithError, open_dataset
-from synth.foreground.automatic import Segmenter
+from synth.foreground.automatic import WholeFrame, learn_segmenter
 from synth.foreground.masks import object_mask
 from synth.recipe.schema import MaskSettings
 from synth.rendered import Staging, render
 
-from .helpers import quick_generate, save
+from .helpers import photo, quick_generate, save
 
 DARK = Staging(part=(170, 175, 180), backdrop=(22, 22, 28))
 HARD_CASES = {
@@ -41,8 +41,8 @@ def iou(a, b):
 
 def mean_iou(staging):
     images, truths = scenes(staging)
-    segmenter = Segmenter.learn(images)
-    assert segmenter, "taken for a texture"
+    segmenter = learn_segmenter(images)
+    assert not isinstance(segmenter, WholeFrame), segmenter
     return np.mean([iou(segmenter(i), t) for i, t in zip(images, truths, strict=True)])
 
 
@@ -55,16 +55,17 @@ def test_automatic_masks_match_rendered_outlines():
 
 def test_real_holes_stay_and_false_ones_are_filled():
     images, truths = scenes(HARD_CASES["false holes"])
-    mask = Segmenter.learn(images)(images[0])
+    mask = learn_segmenter(images)(images[0])
     centre = tuple(np.argwhere(truths[0]).mean(axis=0).astype(int))
     assert not mask[centre]
     assert mask[truths[0] & (images[0].max(axis=2) < 60)].mean() > 0.95
 
 
-@pytest.mark.parametrize("pattern", ["none", "weave", "speckle", "holes", "checks"])
-def test_textures_are_recognised(pattern):
-    images, _ = scenes(Staging(outline="none", pattern=pattern, grade=0.2))
-    assert Segmenter.learn(images) is None
+@pytest.mark.parametrize("pattern", ["none", "weave", "speckle", "holes", "checks", "grid"])
+@pytest.mark.parametrize("light", [{"grade": 0.2}, {"grade": 0.6}, {"vignette": 0.6}], ids=str)
+def test_textures_are_recognised(pattern, light):
+    images, _ = scenes(Staging(outline="none", pattern=pattern, **light), 6)
+    assert isinstance(learn_segmenter(images), WholeFrame)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,40 @@ def test_users_masks_are_paired_by_name(tmp_path):
     (tmp_path / "outlines" / "1_mask.png").unlink()
     with pytest.raises(DefectsmithError, match=r"no mask for 1\.png"):
         quick_generate(tmp_path / "gear", tmp_path, recipe)
+
+
+def test_one_drawn_mask_is_scaled_to_every_photo(tmp_path):
+    for n, size in enumerate((64, 96, 128)):
+        save(tmp_path / "gear" / f"{n}.png", photo(n, size))
+    drawn = np.zeros((200, 200), np.uint8)
+    recipe = "mask: {method: file, file: gear/plank.png}"  # among the photos, but not one of them
+    for width in (100, 50):  # redrawing it makes another dataset
+        drawn[:] = 255 * (np.arange(200) < width)
+        save(tmp_path / "gear" / "plank.png", drawn)
+        if width == 50:
+            with pytest.raises(DefectsmithError, match="overwrite"):
+                quick_generate(tmp_path / "gear", tmp_path, recipe)
+        dataset = quick_generate(tmp_path / "gear", tmp_path, recipe, overwrite=True)
+        masks = [dataset.mask(row.object_mask) for row in dataset.select("gear", "train")]
+        assert len(masks) == 3
+        assert all((mask == (np.arange(64) < 0.32 * width)).all() for mask in masks)
+
+
+@pytest.mark.parametrize(
+    ("mask", "problem"),
+    [
+        ("{method: file}", "go together"),
+        ("{method: file, file: absent.png}", r"absent\.png is not a file"),
+        ("{method: file, file: black.png}", r"black\.png marks nothing"),
+        ("{method: file, file: photo.png}", r"photo\.png looks like a photo"),
+        ("{method: file, file: base.yaml}", r"base\.yaml"),
+    ],
+)
+def test_a_bad_drawn_mask_is_refused(parts, tmp_path, mask, problem):
+    save(tmp_path / "black.png", np.zeros((8, 8), np.uint8))
+    save(tmp_path / "photo.png", photo())
+    with pytest.raises(DefectsmithError, match=problem):
+        quick_generate(parts / "rendered_gear", tmp_path, f"mask: {mask}")
 
 
 def test_empty_and_unusual_masks_are_named(tmp_path, caplog):

@@ -1,116 +1,61 @@
-"""The automatic mask: whatever is off the backdrop's palette and inside a crisp outline."""
+"""The automatic mask. A wrong one hides defects, so the whole frame is used when in doubt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
-import cv2
 import numpy as np
 
-from ..plumbing.images import Image, Mask, resize_mask
-from ..plumbing.morphology import Regions, closed, dilate, disk, erode, opened, square
-from .palette import Palette
-from .pattern import Pattern
+from ..plumbing.images import Image, Mask
+from ..plumbing.morphology import Regions
+from .enclosed import Enclosed
+from .outline import edges_left_out, fullest_side, outlined_share
+from .running import Running
 from .scene import Scene
 
-SMALLEST_HOLE = 60  # pixels
-SMALLEST_PART = 0.001  # of the frame
+# Each limit is on a category's median photo.
+LEAST_OUTLINED = 0.7
+MOST_EDGES_LEFT_OUT = 0.25
+MOST_PIECES = 12
+MOST_PIECES_ON_A_PATTERN = 3  # its marks would hide a part that was missed
+AREA_ON_A_PATTERN = (0.05, 0.6)  # outside this, the pattern may be the part's own
+MOST_OF_A_SIDE = 0.85
+AREA_SPREAD = 2  # the upper quartile over the lower
 
 
 @dataclass(frozen=True)
-class Segmenter:
-    palette: Palette
-    pattern: Pattern | None
-
-    @classmethod
-    def learn(cls, images: Sequence[Image]) -> Self | None:
-        """None when no part stands out: a texture, or a part that fills the frame."""
-        scenes = [Scene(image) for image in images]
-        palette = Palette.from_margins(scenes)
-        pattern = Pattern.find(scenes, palette)
-        for _ in range(2):
-            parts = [cls(palette, pattern)._rough(scene) for scene in scenes]
-            backdrops = [~dilate(part, disk(7)) for part in parts]
-            if pattern:  # marks that touch the part's bulk must not be learned as part
-                bulks = [dilate(pattern.bulk(scene), square(25)) for scene in scenes]
-                parts = [part & ~bulk for part, bulk in zip(parts, bulks, strict=True)]
-            palette = Palette.from_masks(scenes, parts, backdrops)
-        segmenter = cls(palette, pattern)
-        found = [_stands_out(scene, segmenter._rough(scene)) for scene in scenes]
-        return segmenter if np.mean(found) >= 0.6 else None
+class WholeFrame:
+    reason: str
 
     def __call__(self, image: Image) -> Mask:
-        scene = Scene(image)
-        return resize_mask(_snap_to_edges(scene, self._rough(scene)), image.shape)
-
-    def _rough(self, scene: Scene) -> Mask:
-        odd = ~self.palette.backdrop.take(scene.colours)
-        surely_part = self.palette.surely_part.take(scene.colours)
-        backdrop = _open_backdrop(scene, odd, surely_part)
-        part = odd & ~backdrop
-        if self.pattern:
-            part = self.pattern.complete(scene, part)
-        part = closed(cv2.medianBlur(part.view(np.uint8), 3).view(bool), disk(5))
-        part = _fill_false_holes(scene, part, backdrop & ~odd)
-        return _main_regions(scene, _without_wires(scene, opened(part, disk(3))))
+        return np.ones(image.shape[:2], bool)
 
 
-def _open_backdrop(scene: Scene, odd: Mask, surely_part: Mask) -> Mask:
-    """All that the backdrop reaches without crossing an outline, shadows and glare included."""
-    noise = float(np.median(scene.gradient[scene.margin]))
-    outline = float(np.quantile(scene.crispness[odd], 0.97)) if odd.any() else 0
-    needed = np.clip(0.05 * scene.contrast, None, 0.12 * outline).clip(max(2 * noise, 0.6))
-    lightness, red, yellow = cv2.split(scene.residual)
-    tinted = np.sqrt(red * red + yellow * yellow) > 6 + 0.25 * np.abs(lightness)
-    smooth = Regions(~(closed(scene.crispness > needed, disk(5)) | (odd & tinted) | surely_part))
-
-    at_margin = 2 * smooth.overlap(scene.margin & ~odd) > smooth.overlap(scene.margin & odd)
-    seen_through = (smooth.overlap(~odd) > 0.7 * smooth.areas) & (smooth.areas > SMALLEST_HOLE)
-    return smooth.select(at_margin | seen_through)
+Segmenter = Running | Enclosed | WholeFrame
 
 
-def _fill_false_holes(scene: Scene, part: Mask, backdrop: Mask) -> Mask:
-    """A real hole shows the backdrop; a dark bristle or a highlight does not."""
-    gaps = Regions(~part)
-    shows_backdrop = (gaps.overlap(backdrop) > 0.4 * gaps.areas) & (gaps.areas > SMALLEST_HOLE)
-    return ~gaps.select(shows_backdrop | (gaps.overlap(scene.margin) > 0))
+def learn_segmenter(images: Sequence[Image]) -> Segmenter:
+    if running := Running.learn(images):
+        return running
+    scenes = [Scene(image) for image in images]
+    enclosed = Enclosed.learn(scenes)
+    doubt = _doubt(scenes, [enclosed.rough(scene) for scene in scenes], bool(enclosed.pattern))
+    return WholeFrame(doubt) if doubt else enclosed
 
 
-def _without_wires(scene: Scene, part: Mask) -> Mask:
-    """A thin line from a thick part to the border is a hook or a table's edge."""
-    body = dilate(opened(part, disk(11)), disk(3)) & part
-    if 2 * np.count_nonzero(body) < np.count_nonzero(part):
-        return part
-    thin = Regions(part & ~body)
-    return part & ~thin.select(thin.overlap(scene.margin) > 0)
-
-
-def _main_regions(scene: Scene, part: Mask) -> Mask:
-    """Drop crumbs, and strips of glare or fixture that run along the border."""
-    pieces = Regions(part)
-    areas = pieces.areas * (pieces.overlap(scene.margin) < 0.2 * pieces.areas)
-    sizeable = areas > SMALLEST_PART * part.size
-    main = pieces.select(sizeable & (areas >= 0.1 * areas[1:].max(initial=0)))
-    # A lead may come loose from its body, but it stays close.
-    return pieces.select(sizeable & (pieces.overlap(dilate(main, square(21))) > 0))
-
-
-def _snap_to_edges(scene: Scene, part: Mask) -> Mask:
-    depth = cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 3)
-    spine = part & (depth >= cv2.dilate(depth, disk(3)))  # keeps thin leads alive
-    seeds = ~dilate(part, disk(3)) + 2 * (erode(part, disk(5)) | spine).astype(np.int32)
-    # Watershed overwrites the outermost pixels, so it gets a border to spoil.
-    padded = cv2.copyMakeBorder(scene.lab, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    basins = cv2.watershed(padded, np.pad(seeds, 1))[1:-1, 1:-1]
-    # A pixel on the line between two basins joins the part when it is over halfway there.
-    inside = cv2.dilate(scene.contrast, square(3)) + cv2.erode(scene.contrast, square(3))
-    return (basins == 2) | ((basins == -1) & part & (2 * scene.contrast >= inside))
-
-
-def _stands_out(scene: Scene, part: Mask) -> bool:
-    """Whether the outline is much stronger than the backdrop's own grain."""
-    rim = part & ~erode(part, disk(3))
-    if not rim.any() or part.all():
-        return False
-    edge = np.median(cv2.dilate(scene.gradient, square(5))[rim])
-    return bool(edge > 3 * np.median(scene.gradient[~part]))
+def _doubt(scenes: Sequence[Scene], parts: Sequence[Mask], on_pattern: bool) -> str | None:
+    """Why these masks are not credible, if they are not."""
+    if np.median(list(map(outlined_share, scenes, parts))) < LEAST_OUTLINED:
+        return "no clear outline, as in a texture or frame-filling part"
+    if not on_pattern and np.median(list(map(edges_left_out, scenes, parts))) > MOST_EDGES_LEFT_OUT:
+        return "the automatic masks leave out much of what the photos show"
+    pieces = np.median([len(Regions(part).areas) - 1 for part in parts])
+    if pieces > (MOST_PIECES_ON_A_PATTERN if on_pattern else MOST_PIECES):
+        return "the automatic masks are in many pieces"
+    if np.median(list(map(fullest_side, parts))) > MOST_OF_A_SIDE:
+        return "it is unclear which side is the part and which the backdrop"
+    small, usual, large = np.quantile([part.mean() for part in parts], [0.25, 0.5, 0.75])
+    if on_pattern and not AREA_ON_A_PATTERN[0] < usual < AREA_ON_A_PATTERN[1]:
+        return "the pattern in the photos may be the part's own"
+    if large > AREA_SPREAD * small:
+        return "the automatic masks differ widely in area"
+    return None

@@ -1,6 +1,6 @@
 """Object masks for a category, by whichever method its recipe names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -16,12 +16,15 @@ from ..plumbing.progress import OnProgress, log, track
 from ..recipe.schema import MaskSettings
 from ..source.arrays import Arrays
 from ..source.staging import PHOTOS_PER_JOB, StagedCategory
-from .automatic import Segmenter
+from .automatic import Segmenter, WholeFrame, learn_segmenter
+from .drawn import Drawn
 
 GLANCE_IMAGES = 32  # a preview reads only these, so the evidence is taken from among them
 EVIDENCE_IMAGES = 16
 CUT_OUT_AREA = 0.98  # of the frame; with more opaque, only corners or specks are transparent
 UNUSUAL_AREA = 1.6  # times larger or smaller than the category's median
+
+Masker = Callable[[Image], Mask]
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,16 @@ def find_parts(
     category: StagedCategory, settings: MaskSettings, run: Map, on_progress: OnProgress
 ) -> MaskReview:
     """Give every good image its object mask, and name the masks that look wrong."""
-    good, segmenter = [item.arrays for item in category.train], None
+    good = [item.arrays for item in category.train]
+    segmenter: Masker | None = Drawn.read(settings.file) if settings.file else None
     whole_frame = settings.method == "full"
     if settings.method == "auto":
         uncut = [item for item in good if _cut_out(item) is None]
         if uncut:
             (segmenter,) = run(_learn, [spread(spread(uncut, GLANCE_IMAGES), EVIDENCE_IMAGES)])
-        whole_frame = segmenter is None and len(uncut) == len(good)
-        if whole_frame:
-            log.info(f"{category.name}: a texture or frame-filling part; using the whole frame.")
+        if isinstance(segmenter, WholeFrame) and len(uncut) == len(good):
+            whole_frame = True
+            log.info(f"{category.name}: {segmenter.reason}; using the whole frame.")
     jobs = batched(good, PHOTOS_PER_JOB)
     results = run(partial(_mask_job, settings, segmenter), jobs)
     label = f"{category.name}: finding the part"
@@ -53,7 +57,7 @@ def find_parts(
     return _review(category, areas, whole_frame)
 
 
-def object_mask(image: Image, settings: MaskSettings, segmenter: Segmenter | None) -> Mask:
+def object_mask(image: Image, settings: MaskSettings, segmenter: Masker | None) -> Mask:
     if segmenter:
         return segmenter(image)
     if settings.method in ("otsu", "threshold"):
@@ -61,12 +65,12 @@ def object_mask(image: Image, settings: MaskSettings, segmenter: Segmenter | Non
     return boxes(image.shape, [settings.region or (0, 0, 1, 1)])
 
 
-def _learn(evidence: Sequence[Arrays]) -> Segmenter | None:
-    return Segmenter.learn([item.image() for item in evidence])
+def _learn(evidence: Sequence[Arrays]) -> Segmenter:
+    return learn_segmenter([item.image() for item in evidence])
 
 
 def _mask_job(
-    settings: MaskSettings, segmenter: Segmenter | None, items: Sequence[Arrays]
+    settings: MaskSettings, segmenter: Masker | None, items: Sequence[Arrays]
 ) -> list[float]:
     areas = []
     for item in items:
@@ -77,7 +81,7 @@ def _mask_job(
     return areas
 
 
-def _part_in(item: Arrays, settings: MaskSettings, segmenter: Segmenter | None) -> Mask:
+def _part_in(item: Arrays, settings: MaskSettings, segmenter: Masker | None) -> Mask:
     if settings.folder:
         return item.mask()
     if settings.method != "auto":

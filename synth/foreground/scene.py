@@ -13,15 +13,16 @@ BINS = 64  # per colour axis
 
 
 class Scene:
-    def __init__(self, image: Image) -> None:
-        self.shape = working_shape(image.shape, SIZE)
+    def __init__(self, image: Image, backdrop: Floats | None = None) -> None:
+        """`backdrop` is its colour in one corner, for when it may hold little of the margin."""
+        self.lab = in_lab(image)
+        self.shape = self.lab.shape[:2]
         self.margin = _margin(self.shape)
-        self.lab: Image = cv2.cvtColor(as_rgb(resize(image, self.shape)), cv2.COLOR_RGB2Lab)
         lab = self.lab.astype(np.float32)
         fine = cv2.GaussianBlur(lab, (5, 5), 0.7)
 
         # Colour relative to the backdrop, so that exposure and graded light drop out.
-        self.residual: Floats = fine - _smooth_backdrop(lab)  # (H, W, 3)
+        self.residual: Floats = fine - _smooth_backdrop(lab, backdrop)  # (H, W, 3)
         self.contrast = magnitude(self.residual)
         # Bins widen with distance: small differences matter only close to the backdrop.
         steps = np.copysign(2 * np.sqrt(np.abs(self.residual) + 4) - 4, self.residual)
@@ -31,6 +32,11 @@ class Scene:
         self.gradient = _gradient(fine)
         # Blur weakens an outline, but hardly changes the soft ramp of a shadow or of glare.
         self.crispness = self.gradient - _gradient(cv2.GaussianBlur(lab, (13, 13), 2.5))
+
+
+def in_lab(image: Image) -> Image:
+    small = resize(image, working_shape(image.shape, SIZE))
+    return cv2.cvtColor(as_rgb(small), cv2.COLOR_RGB2Lab)
 
 
 def magnitude(vectors: Floats) -> Floats:
@@ -50,20 +56,23 @@ def _margin(shape: tuple[int, int]) -> Mask:
     return band
 
 
-def _smooth_backdrop(lab: Floats) -> Floats:
+def _smooth_backdrop(lab: Floats, start: Floats | None) -> Floats:
     """Fit a shallow bowl to the margin, ignoring whatever reaches into it."""
     height, width = lab.shape[:2]
     y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
     terms = np.stack(np.broadcast_arrays(1, x, y, x * y, x * x, y * y), -1, dtype=np.float32)
     picked = np.flatnonzero(_margin((height, width)))[::3]
     known, values = terms.reshape(-1, 6)[picked], lab.reshape(-1, 3)[picked]
-    # Not the median: on a chequered backdrop it would flip between the two tones.
-    error = values - values[np.argsort(values[:, 0], kind="stable")[len(values) * 3 // 5]]
+    least_share = 0.35 if start is None else 0.12  # of the margin, that shows the backdrop
+    if start is None:
+        # Not the median: on a chequered backdrop it would flip between the two tones.
+        start = values[np.argsort(values[:, 0], kind="stable")[len(values) * 3 // 5]]
+    error = values - start
     # The margin says little about the centre, so curvature is held back.
     ridge = np.diag([1e-6, 1e-3, 1e-3, 1e-2, 1e-2, 1e-2])
     for _ in range(6):
         distance = np.linalg.norm(error, axis=1)
-        weight = 1 / (1 + (distance / (2 * np.quantile(distance, 0.35) + 1)) ** 2) ** 2
+        weight = 1 / (1 + (distance / (2 * np.quantile(distance, least_share) + 1)) ** 2) ** 2
         weighted = known.T * (weight / weight.sum())
         fit = np.linalg.solve(weighted @ known + ridge, weighted @ values).astype(np.float32)
         error = values - known @ fit

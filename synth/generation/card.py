@@ -107,7 +107,7 @@ def _plain(value: Any, key: str = "") -> Any:
             {k: v for k, v in i.items() if v is not None} if key == "effects" else i for i in items
         ]
     if isinstance(value, PurePath):
-        is_local = value.is_absolute() or key in ("textures", "folder")
+        is_local = value.is_absolute() or key in ("textures", "folder", "file")
         return value.name if is_local else value.as_posix()
     return value
 

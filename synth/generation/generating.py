@@ -12,6 +12,7 @@ from pathlib import Path
 from ..dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
 from ..dataset.writer import Receipt, claim
 from ..defects.sampler import Sampler, check_effects, stage_textures
+from ..foreground.drawn import drawn_digests
 from ..foreground.masks import find_parts
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import folder_name
@@ -57,7 +58,7 @@ def generate(
         staged = stage(found, [own.size for own in settings], writer.scratch, run, on_progress)
         splits = [split_by_scene(category, recipe.seed) for category in staged]
         textures = stage_textures(settings, writer.scratch / "textures", run, on_progress)
-        plan = _fingerprint(recipe_text, splits, textures.values())
+        plan = _fingerprint(recipe_text + drawn_digests(settings), splits, textures.values())
         files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(s, recipe) for s in splits))
         if writer.begin(plan, files, overwrite):
             job = _Generation(root, recipe, plan, textures, run, on_progress)

@@ -17,7 +17,7 @@ SHIPPED = Path(synth_recipes.__file__).parent
 MAX_EXTENDS = 8
 MAX_CATEGORIES = 500
 
-_PATH_KEYS = {"source", "textures", "folder"}
+_PATH_KEYS = {"source", "textures", "folder", "file"}
 
 
 def load_recipe(name: str | Path, *, count: int | None = None, seed: int | None = None) -> Recipe:

@@ -162,7 +162,7 @@ class Defect(Section):
 class MaskSettings(Section):
     """How the part is told from its background."""
 
-    method: Literal["auto", "otsu", "threshold", "full", "region", "folder"] = "auto"
+    method: Literal["auto", "otsu", "threshold", "full", "region", "folder", "file"] = "auto"
     threshold: int | None = Field(None, ge=0, le=255)
     """For method `threshold`: a grey level."""
     part: Literal["darker", "lighter"] | None = None
@@ -173,12 +173,14 @@ class MaskSettings(Section):
     """For method `region`: [left, top, right, bottom] as fractions of the frame."""
     folder: Path | None = None
     """For method `folder`: masks named like the good images."""
+    file: Path | None = None
+    """For method `file`: one mask for every image, white on the part."""
     exclude: tuple[Box, ...] = ()
     """Regions that never get a defect."""
 
     @model_validator(mode="after")
     def _has_its_setting(self) -> Self:
-        for key in ("threshold", "region", "folder"):
+        for key in ("threshold", "region", "folder", "file"):
             if (self.method == key) != (getattr(self, key) is not None):
                 raise ValueError(f"`method: {key}` and the key `{key}` go together")
         return self

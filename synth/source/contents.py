@@ -29,6 +29,8 @@ class Contents:
 def read_contents(folder: Path, settings: Settings) -> Contents:
     places = Places(folder, settings.folders)
     images, others = _list(folder, places.declared)
+    if settings.mask.file:
+        images = [path for path in images if path.resolve() != settings.mask.file.resolve()]
     if settings.mask.folder:
         images = _without_object_masks(images, settings.mask.folder.resolve(), folder, places)
     masks = {path for path in images if places.of(path.parent).role == "masks"}
