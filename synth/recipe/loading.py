@@ -18,7 +18,7 @@ MAX_EXTENDS = 8
 MAX_CATEGORIES = 500
 
 _HEADINGS = {"mask", "variation", "credit"}
-_PATH_KEYS = {"source", "textures", "folder"}
+_PATH_KEYS = {"source", "textures", "folder", "file"}
 
 
 def load_recipe(name: str | Path, *, count: int | None = None, seed: int | None = None) -> Recipe:
