@@ -32,21 +32,25 @@ def change(sample, part):
 
 @pytest.mark.parametrize("blend", get_args(Blend))
 @pytest.mark.parametrize("content", get_args(Content))
-@pytest.mark.parametrize("shape", get_args(Shape))
-@settings(max_examples=4)
+@settings(max_examples=14)
 @given(
+    shape=st.sampled_from(get_args(Shape)),
+    stand_out=st.sampled_from([0, 1]),
     seed=st.integers(0, 2**32),
     grey=st.booleans(),
     whole_frame=st.booleans(),
     place=st.sampled_from(["part", "outline"]),
 )
-def test_every_defect_has_an_exact_mask(shape, content, blend, seed, grey, whole_frame, place):
+def test_every_defect_has_an_exact_mask(
+    shape, stand_out, content, blend, seed, grey, whole_frame, place
+):
     part = Part((as_grey(IMAGE) if grey else IMAGE)[20:], OUTLINE[20:] | whole_frame)
     defect = {
         "shape": shape,
         "content": content,
         "blend": blend,
         "place": place,
+        "stand_out": stand_out,
         "size": (0.1, 0.6),
         "textures": "noise" if content == "texture" else None,
         "effects": [{"type": "none"}, {"type": "gaussian_noise", "amount": 40}],

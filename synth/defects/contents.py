@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb
 from ..recipe.schema import Content
+from .optics import Optics, clouds
 from .part import Part
 
 CUT_ATTEMPTS = 8
@@ -30,9 +31,12 @@ class Site:
     part: Part
     window: tuple[slice, slice]
     stencil: Mask  # within the window
+    cover: Floats  # how much of each pixel the shape covers
     angle: float
     supplies: Supplies
     textures: Path | None
+    dark_share: float
+    optics: Optics
 
     @property
     def under(self) -> Image:
@@ -61,7 +65,7 @@ def stain(site: Site, rng: Generator) -> Filling:
     """A mottled darkening or lightening that keeps the surface's grain, and may tint it."""
     under = site.under.astype(np.float32)
     strength = np.exp(rng.uniform(np.log(0.1), np.log(0.8)))
-    cover = strength * (1 + 0.3 * _clouds(site.stencil.shape, int(rng.integers(2, 14)), rng))
+    cover = strength * (1 + 0.3 * clouds(site.stencil.shape, int(rng.integers(2, 14)), rng))
     colour: float | Floats = 0.0 if rng.random() < 0.55 else min(255, under.mean() * 1.5 + 90)
     if under.ndim == 3:
         cover = cover[..., None]
@@ -77,7 +81,7 @@ def warp(site: Site, rng: Generator) -> Filling:
     heading = rng.uniform(0, 2 * np.pi)
     rows, columns = np.mgrid[site.window]
     x, y = (
-        (grid + reach * (push + 0.5 * _clouds(depth.shape, 4, rng))).astype(np.float32)
+        (grid + reach * (push + 0.5 * clouds(depth.shape, 4, rng))).astype(np.float32)
         for grid, push in ((columns, np.cos(heading)), (rows, np.sin(heading)))
     )
     moved = cv2.remap(site.part.image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
@@ -139,8 +143,3 @@ def _cut(site: Site, donor: Part, rng: Generator) -> Filling:
         borderMode=cv2.BORDER_REFLECT,
     )
     return (as_rgb if site.part.image.ndim == 3 else as_grey)(patch), stencil
-
-
-def _clouds(shape: tuple[int, ...], cells: int, rng: Generator) -> Floats:
-    coarse = rng.standard_normal((cells, cells), np.float32)
-    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)

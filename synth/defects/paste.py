@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,20 +10,28 @@ from numpy.random import Generator
 
 from ..dataset.schema import DrawnDefect
 from ..plumbing.errors import DefectsmithError
-from ..plumbing.images import Image, Mask, brightest_channel
+from ..plumbing.images import Floats, Image, Mask
 from ..plumbing.morphology import closed, dilate, disk
-from ..recipe.schema import Defect, Effect, Settings
-from .blends import BLENDS
+from ..recipe.schema import Blend, Defect, Effect, Settings, Shape
+from .blends import ANTI_ALIASED, BLENDS
 from .contents import CONTENTS, Site, Supplies
+from .contrast import difference, standing_out
+from .damage import DAMAGE
 from .effects import apply_effect
+from .optics import Optics
 from .part import Part
-from .shapes import draw_shape
+from .shapes import draw_cover, draw_shape
 
 VISIBLE_CHANGE = 8  # grey levels
 VISIBLE_SHARE = 0.15  # of the stencil
-VISIBLE_PIXELS = 6  # at size 256
+FAINTEST_CHANGE = 3  # grey levels; a smooth edge ends here, which keeps its mask tight
+FAINTEST_COVER = 0.04
 ATTEMPTS_PER_KIND = 25
 ATTEMPTS = 300
+
+_FILLINGS = CONTENTS | DAMAGE
+# Contents that can be made stronger. A moved surface would show a ghost of the old one.
+_TONAL = {"stain", "tone", "dead", "gouge", "rust", "knot"}
 
 
 @dataclass(frozen=True)
@@ -38,35 +46,47 @@ def make_sample(part: Part, settings: Settings, supplies: Supplies, rng: Generat
     fewest, most = settings.defects_per_image
     wanted = rng.integers(fewest, most + 1)
     kinds = list(settings.defects.items())
+    optics = Optics(part.image, rng)
     for _ in range(wanted):
         for attempt in range(ATTEMPTS):
             # A faint kind gets many tries, or redrawing would skew the recipe's weights.
             if attempt % ATTEMPTS_PER_KIND == 0:
                 kind, defect = kinds[_pick([defect.weight for _, defect in kinds], rng)]
-            if _paste(sample, part, kind, defect, supplies, rng):
+            if _paste(sample, part, kind, defect, supplies, optics, rng):
                 break
     if not sample.defects:
         raise DefectsmithError(
-            f"none of {ATTEMPTS} defects was visible. Add a stronger effect, or a larger size"
+            f"none of {ATTEMPTS} defects was visible. "
+            "Add a stronger effect, a larger size, or a lower `stand_out`"
         )
     return sample
 
 
 def _paste(
-    sample: Sample, part: Part, kind: str, defect: Defect, supplies: Supplies, rng: Generator
+    sample: Sample,
+    part: Part,
+    kind: str,
+    defect: Defect,
+    supplies: Supplies,
+    optics: Optics,
+    rng: Generator,
 ) -> bool:
     """Add one defect to the sample, unless it would not be seen."""
     shape = defect.shape[rng.integers(len(defect.shape))]
     width, height = _dimensions(defect, part, rng)
     angle = rng.uniform(*defect.rotation)
     y, x = part.point(rng, defect.place)
-    window, stencil = _centred(draw_shape(shape, width, height, angle, part.scale, rng), y, x, part)
-    stencil = stencil & _allowed(part, window, defect)
+    window, cover = _centred(
+        _cover(defect, shape, (width, height, angle), part, optics, rng), y, x, part
+    )
+    stencil = (cover > FAINTEST_COVER) & _allowed(part, window, defect)
     if not stencil.any():
         return False
 
-    site = Site(part, window, stencil, angle, supplies, defect.textures)
-    content, stencil = CONTENTS[defect.content](site, rng)
+    site = Site(
+        part, window, stencil, cover, angle, supplies, defect.textures, defect.dark_share, optics
+    )
+    content, stencil = _FILLINGS[defect.content](site, rng)
     if not stencil.any():
         return False
     effects = defect.effects or _NO_EFFECT
@@ -76,17 +96,8 @@ def _paste(
     except DefectsmithError:  # it passed the recipe's check, so another patch will suit it
         return False
     opacity = rng.uniform(*defect.opacity) if defect.blend == "transparent" else 1.0
-    blended = BLENDS[defect.blend](sample.image[window], content, stencil, opacity)
-
-    change = cv2.absdiff(blended, site.under)
-    change = (change if change.ndim == 2 else brightest_channel(change)) * stencil
-    needed = max(VISIBLE_PIXELS * part.scale, VISIBLE_SHARE * np.count_nonzero(stencil))
-    if np.count_nonzero(change >= VISIBLE_CHANGE) < needed:
+    if not _blend_in(sample, _trimmed(site, stencil, defect.blend), content, defect, opacity):
         return False
-    # Pixels that match by chance inside a defect still belong to it.
-    mask = closed(change > 0, disk(3)) & stencil
-    sample.image[window][mask] = blended[mask]
-    sample.mask[window] |= mask
     sample.defects.append(
         DrawnDefect(
             kind=kind,
@@ -103,6 +114,47 @@ def _paste(
             angle=round(angle, 1),
         )
     )
+    return True
+
+
+def _cover(
+    defect: Defect,
+    shape: Shape,
+    box: tuple[float, float, float],
+    part: Part,
+    optics: Optics,
+    rng: Generator,
+) -> Floats:
+    if defect.blend in ANTI_ALIASED:
+        return optics.blurred(draw_cover(shape, *box, part.scale, rng))
+    return draw_shape(shape, *box, part.scale, rng).astype(np.float32)
+
+
+def _trimmed(site: Site, stencil: Mask, blend: Blend) -> Site:
+    """Where an outline cuts a smooth shape short, it fades out too, or the cut would show steps."""
+    cover, cut_off = site.cover, (site.cover > FAINTEST_COVER) & ~stencil
+    if blend in ANTI_ALIASED and cut_off.any():
+        cover = cover * (1 - 2 * cv2.blur(cut_off.astype(np.float32), (3, 3))).clip(0)
+    return replace(site, stencil=stencil, cover=cover)
+
+
+def _blend_in(sample: Sample, site: Site, content: Image, defect: Defect, opacity: float) -> bool:
+    """Change the sample's pixels and its mask, unless the change would not be seen."""
+    before, is_smooth = sample.image[site.window], defect.blend in ANTI_ALIASED
+    blended = BLENDS[defect.blend](before, content, site, opacity)
+    after = standing_out(before, blended, site, defect.stand_out, defect.content in _TONAL)
+    if after is None:
+        return False
+    change = difference(after, before if is_smooth else site.under) * site.stencil
+    needed = max(
+        defect.min_pixels * site.part.scale, VISIBLE_SHARE * np.count_nonzero(site.stencil)
+    )
+    if np.count_nonzero(change >= VISIBLE_CHANGE) < needed:
+        return False
+    # Pixels that match by chance inside a defect still belong to it.
+    mask = closed(change >= (FAINTEST_CHANGE if is_smooth else 1), disk(3)) & site.stencil
+    before[mask] = after[mask]
+    sample.mask[site.window] |= mask
     return True
 
 
@@ -125,7 +177,7 @@ def _dimensions(defect: Defect, part: Part, rng: Generator) -> tuple[float, floa
     return extent * stretch, extent / stretch
 
 
-def _centred(stencil: Mask, y: int, x: int, part: Part) -> tuple[tuple[slice, slice], Mask]:
+def _centred(stencil: Floats, y: int, x: int, part: Part) -> tuple[tuple[slice, slice], Floats]:
     """The window of the frame under a stencil centred here, and the stencil cropped to it."""
     top, left = y - stencil.shape[0] // 2, x - stencil.shape[1] // 2
     rows = slice(max(top, 0), min(top + stencil.shape[0], part.mask.shape[0]))

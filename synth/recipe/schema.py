@@ -17,9 +17,39 @@ from pydantic import (
 FORMAT = 1
 MAX_COUNT = 1_000_000
 
-Shape = Literal["rectangle", "ellipse", "line", "blob", "perlin", "scratch", "crack", "pits"]
-Content = Literal["elsewhere", "other_image", "texture", "stain", "warp", "background", "same"]
-Blend = Literal["hard", "feathered", "transparent", "poisson"]
+Shape = Literal[
+    "rectangle",
+    "ellipse",
+    "line",
+    "blob",
+    "perlin",
+    "scratch",
+    "crack",
+    "pits",
+    "shard",
+    "ragged",
+    "hairline",
+    "scuff",
+    "fissure",
+    "streak",
+]
+Content = Literal[
+    "elsewhere",
+    "other_image",
+    "texture",
+    "stain",
+    "warp",
+    "background",
+    "same",
+    "tone",
+    "dead",
+    "gouge",
+    "fracture",
+    "dent",
+    "rust",
+    "knot",
+]
+Blend = Literal["hard", "feathered", "transparent", "poisson", "smooth", "lit"]
 Place = Literal["part", "outline", "anywhere"]
 EffectType = Literal[
     "none",
@@ -147,6 +177,12 @@ class Defect(Section):
     blend: Blend = "hard"
     opacity: Annotated[Span, _within(0.01, 1)] = (0.3, 0.9)
     """For blend `transparent`."""
+    dark_share: float = Field(0.5, ge=0, le=1)
+    """For contents `tone`, `gouge` and `fracture`: how often they are darker than the surface."""
+    stand_out: float = Field(0, ge=0, le=20)
+    """Its least contrast, in multiples of the clean surface's at the same scale. 0 is off."""
+    min_pixels: float = Field(6, ge=1, le=1e4)
+    """How many pixels must visibly change, at size 256."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
