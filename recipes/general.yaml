@@ -39,7 +39,7 @@ defects:
     content: fracture
     dark_share: 0.4
     blend: smooth
-    stand_out: 1.5
+    stand_out: 2
   split:
     weight: 1.9
     shape: [streak, fissure]
@@ -49,14 +49,14 @@ defects:
     content: tone
     dark_share: 0.6
     blend: lit
-    stand_out: 3.5
+    stand_out: 4.5
   dent:
     weight: 0.8
     shape: [blob, ellipse]
     size: [0.08, 0.4]
     content: dent
     blend: smooth
-    stand_out: 2.5
+    stand_out: 3
   # Lines.
   scratch:
     weight: 1.2
@@ -66,7 +66,7 @@ defects:
     content: tone
     dark_share: 0.3
     blend: lit
-    stand_out: 4
+    stand_out: 5
   crack:
     shape: fissure
     size: [0.05, 0.35]
@@ -74,7 +74,7 @@ defects:
     content: tone
     dark_share: 0.85
     blend: lit
-    stand_out: 3.5
+    stand_out: 4.5
   bold_stroke:
     weight: 0.6
     shape: streak
@@ -82,7 +82,7 @@ defects:
     aspect: [10, 25]
     content: tone
     blend: smooth
-    stand_out: 4
+    stand_out: 5
   # Spots.
   tiny_speck:
     weight: 1.6
@@ -101,36 +101,36 @@ defects:
     content: tone
     dark_share: 0.8
     blend: lit
-    stand_out: 3.5
+    stand_out: 4.5
   rough_gouge:
     weight: 1.2
     shape: [ragged, shard, blob]
     size: [0.04, 0.25]
     content: gouge
     blend: lit
-    stand_out: 3.5
+    stand_out: 4.5
   dark_knot:
     weight: 0.5
-    shape: [ellipse, blob]
+    shape: ellipse
     size: [0.04, 0.3]
     aspect: [1, 2]
     content: knot
     blend: smooth
-    stand_out: 3.5
+    stand_out: 4.5
   # Areas.
   stain:
     shape: [blob, ragged, ellipse]
     size: [0.04, 0.6]
     content: stain
     blend: feathered
-    stand_out: 3.5
+    stand_out: 4.5
   rust_crust:
     weight: 0.5
     shape: ragged
     size: [0.08, 0.9]
     content: rust
     blend: smooth
-    stand_out: 3.5
+    stand_out: 4.5
   dead_area:
     weight: 0.4
     shape: shard
@@ -138,14 +138,14 @@ defects:
     place: outline
     content: dead
     blend: smooth
-    stand_out: 3.5
+    stand_out: 4.5
   smear:
     weight: 0.5
     shape: [blob, perlin]
     size: [0.08, 0.6]
     content: other_image
     blend: feathered
-    stand_out: 2.5
+    stand_out: 3
   wear:
     weight: 0.6
     shape: [blob, ragged]

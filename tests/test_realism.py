@@ -86,10 +86,21 @@ def test_faint_defects_stay_on_smooth_surfaces_and_leave_grainy_ones():
     assert peaks(FLAT, line | {"stand_out": 4}).min() < 24
 
 
-def test_a_patch_that_is_like_its_surface_is_refused():
-    assert drawn(GRAINY, 0, {"size": 0.1})[1].any()
-    with pytest.raises(DefectsmithError, match="stand_out"):
-        drawn(GRAINY, 0, {"size": 0.1, "stand_out": 8})
+def test_faint_defects_stay_on_slim_parts():
+    rod = np.zeros_like(GRAINY.mask)
+    rod[120:134] = True
+    spot = {"size": 0.1, "content": "tone", "blend": "smooth", "stand_out": 8}
+    slim = Part(GRAINY.image, rod)
+    assert np.array_equal(peaks(slim, spot), peaks(slim, spot | {"stand_out": 0}))
+    assert peaks(GRAINY, spot).min() > peaks(GRAINY, spot | {"stand_out": 0}).min()
+
+
+def test_a_kind_that_the_surface_hides_gives_way_unless_it_is_alone():
+    hidden = {"size": 0.1, "stand_out": 12}
+    recipe = Settings(defects={"hidden": hidden, "clear": {"content": "dead"}}, defects_per_image=9)
+    sample = make_sample(GRAINY, recipe, Supplies(None, None), np.random.default_rng(0))
+    assert {defect.kind for defect in sample.defects} == {"clear"}
+    assert drawn(GRAINY, 0, hidden)[1].any()
 
 
 def test_specks_are_tiny_and_mostly_dark():

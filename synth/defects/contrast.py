@@ -11,6 +11,8 @@ from .optics import percentile
 MOST_GAIN = 3.0
 WIDEST_MARK = 9  # pixels at size 256; what is wider is judged at this width
 SURROUND = 14  # pixels at size 256
+RIM = 10  # pixels at size 256
+LEAST_SURFACE = 0.15  # of the surround
 # High enough to see a texture's bolder marks, and blind to the few edges of a smooth part.
 SURFACE_PERCENTILE = 85
 DEFECT_PERCENTILE = 90
@@ -59,11 +61,13 @@ def _surface_contrast(site: Site, width: float) -> float:
     """How much marks of this width differ from their surroundings on the clean part."""
     part, margin = site.part, round(SURROUND * site.part.scale)
     around = tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in site.window)
+    # Near the outline, contrast is the part's form. A slim part has no broad surface at all.
+    inside = erode(part.mask[around], square(2 * round(RIM * part.scale)))
+    if np.count_nonzero(inside) < LEAST_SURFACE * inside.size:
+        return 0.0
     grey = as_grey(part.image[around]).astype(np.float32)
     side = int(min(width, WIDEST_MARK * part.scale)) | 1
     marks = cv2.absdiff(cv2.blur(grey, (side, side)), cv2.blur(grey, (2 * side + 3,) * 2))
-    # The part's outline is no mark on its surface.
-    inside = erode(part.mask[around], square(2 * side + 3))
     step = 1 + max(grey.shape) // 64
     sampled = marks[::step, ::step][inside[::step, ::step]]
     return percentile(sampled, SURFACE_PERCENTILE) if sampled.size else 0.0

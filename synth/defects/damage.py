@@ -86,7 +86,7 @@ def knot(site: Site, rng: Generator) -> Filling:
     core = inwards.clip(0) ** rng.uniform(0.4, 2)
     strength = rng.uniform(0.6, 1.1) * core * (1 + 0.1 * _mottle(site, 2, rng))
     strength += rng.uniform(0.02, 0.1) * (1 + rings)
-    return mixed(site.under, _darkened(site.under, rng), strength.astype(np.float32)), site.stencil
+    return mixed(site.under, _darkened(site.under, rng), strength), site.stencil
 
 
 DAMAGE: dict[Content, Callable[[Site, Generator], Filling]] = {

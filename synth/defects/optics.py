@@ -66,8 +66,8 @@ def shaded(image: Image, light: Floats) -> Image:
     return as_pixels(image * per_channel(1 + 0.7 * light, image) + per_channel(gloss, image))
 
 
-def mixed(under: Image, over: Image, share: Floats) -> Image:
-    share = share.clip(0, 1)
+def mixed(under: Image, over: Image, share: NDArray[np.floating]) -> Image:
+    share = share.clip(0, 1).astype(np.float32, copy=False)
     return cv2.blendLinear(over, under, share, 1 - share)
 
 

@@ -1,8 +1,9 @@
 """The one pipeline: draw a shape, fill it, alter it, and blend it onto the part."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, islice, repeat
 
 import cv2
 import numpy as np
@@ -27,6 +28,8 @@ VISIBLE_SHARE = 0.15  # of the stencil
 FAINTEST_CHANGE = 3  # grey levels; a smooth edge ends here, which keeps its mask tight
 FAINTEST_COVER = 0.04
 ATTEMPTS_PER_KIND = 25
+ATTEMPTS_TO_STAND_OUT = 4
+PICKS_TO_STAND_OUT = 20
 ATTEMPTS = 300
 
 _FILLINGS = CONTENTS | DAMAGE
@@ -48,18 +51,25 @@ def make_sample(part: Part, settings: Settings, supplies: Supplies, rng: Generat
     kinds = list(settings.defects.items())
     optics = Optics(part.image, rng)
     for _ in range(wanted):
-        for attempt in range(ATTEMPTS):
-            # A faint kind gets many tries, or redrawing would skew the recipe's weights.
-            if attempt % ATTEMPTS_PER_KIND == 0:
-                kind, defect = kinds[_pick([defect.weight for _, defect in kinds], rng)]
+        for kind, defect in islice(_attempts(kinds, rng), ATTEMPTS):
             if _paste(sample, part, kind, defect, supplies, optics, rng):
                 break
     if not sample.defects:
         raise DefectsmithError(
-            f"none of {ATTEMPTS} defects was visible. "
-            "Add a stronger effect, a larger size, or a lower `stand_out`"
+            f"none of {ATTEMPTS} defects was visible. Add a stronger effect, or a larger size"
         )
     return sample
+
+
+def _attempts(kinds: list[tuple[str, Defect]], rng: Generator) -> Iterator[tuple[str, Defect]]:
+    for pick in count():
+        kind, defect = kinds[_pick([defect.weight for _, defect in kinds], rng)]
+        if pick >= PICKS_TO_STAND_OUT:  # this surface hides them all, and a sample needs a defect
+            defect = defect.model_copy(update={"stand_out": 0})
+        # A faint kind gets many tries, or redrawing would skew the recipe's weights.
+        # One that the surface keeps hiding soon gives way to another.
+        tries = ATTEMPTS_TO_STAND_OUT if defect.stand_out else ATTEMPTS_PER_KIND
+        yield from repeat((kind, defect), tries)
 
 
 def _paste(
