@@ -150,7 +150,7 @@ def predict(
     opening = Opening(model.expanduser()) if is_onnx(model) else None  # while the rest is imported
 
     from .prediction import predicting
-    from .prediction.folder import PREDICTIONS, REGIONS
+    from .prediction.folder import CAMERA, PREDICTIONS, REGIONS
 
     with reporting() as on_progress:
         verdicts = predicting.predict(
@@ -165,6 +165,13 @@ def predict(
     defective = [prediction.file for prediction in verdicts if prediction.verdict == "defective"]
     names = f" ({some(defective, 5)})" if defective else ""
     click.echo(f"{len(verdicts) - len(defective)} good, {len(defective)} defective{names}.")
+    if changed := [own.camera_changes for own in verdicts if own.camera_changes]:
+        how = some(dict.fromkeys(change for own in changed for change in own), 6)
+        click.echo(
+            f"The camera or the light may have changed: {len(changed)} of {len(verdicts)} photos "
+            f"are plainly unlike the good ones ({how}), so their verdicts are in doubt. "
+            f"{out / CAMERA} lists them."
+        )
     click.echo(f"Wrote {out / PREDICTIONS}, {REGIONS} and heat maps.")
 
 

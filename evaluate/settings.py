@@ -11,6 +11,7 @@ from .options import Method
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=64)]
+Weight = Annotated[float, Field(ge=0, le=100)]
 Width = Annotated[int, Field(ge=1, le=2048)]
 
 
@@ -23,11 +24,9 @@ class MethodSettings(BaseModel):
     steps: int = 0  # of training on synthetic defects
     largest_size: int = 4096  # larger images are scaled down to it
     folds: int = 10  # of the cross-validation that sets the threshold
-    # The density sees each good photo again, turned and moved, until it has about `views`.
+    # The density sees each good photo again, with the dataset's variation, up to about `views`.
     views: int = 0
-    most_views_each: Count = 8
-    turn: float = 6  # degrees
-    shift: float = 0.02  # of the frame
+    most_views_each: Count = 32
 
 
 class PretrainedSettings(MethodSettings):
@@ -47,6 +46,27 @@ class ClassifierSettings(MethodSettings):
     most_draws_each: int = 25  # a scene that is drawn more often is learnt by heart
 
 
+class Mix(BaseModel):
+    """How much each kind of `patch`'s evidence counts."""
+
+    model_config = MethodSettings.model_config
+
+    name: Literal["usual", "by kind", "even surface", "small marks"] = "usual"
+    density: Weight = 1
+    by_kind: Share = 0  # the density's share that goes by kind of surface, and not by place
+    relative: bool = False  # whether distances count only beyond the photo's own mean
+    head: Weight = 1
+    dark: Weight = 1.5
+    spots: Weight = 0
+    overall: Weight = 1
+    peak_cells: Count = 8  # their mean is the score, so that a speck counts for less than a stain
+
+
+USUAL = Mix()
+BY_KIND = Mix(name="by kind", by_kind=1)
+EVEN_SURFACE = Mix(name="even surface", relative=True, head=0.5, dark=0, spots=4, overall=0)
+
+
 class PatchSettings(MethodSettings):
     stride = 8
     method: Literal["patch"] = "patch"
@@ -54,27 +74,43 @@ class PatchSettings(MethodSettings):
     third_stage_blocks: Count = 3  # later blocks describe ImageNet's classes more than surfaces
     features: Width = 448  # a wider backbone is thinned to this many
     regions_across: Count = 10
+    kinds: Count = 32  # of surface, in the density that is not tied to places
     views: int = 600
     pooling: Share = 0.05  # of the regions' mean covariance, added to each
     floor: Share = 0.01  # of the mean variance, added to each variance
 
     heads: int = Field(2, ge=1, le=4)  # each learns from its own share of the good photos
-    head_width: Width = 96
+    head_width: Width = 64
     head_prior: float = -3  # most cells are neither defect nor part
     steps: int = 1000
     crop: int = 96
+    crop_uses: Count = 4  # steps that a crop's features serve, on average
     synthetic_per_step: int = 20
     good_per_step: int = 12
     rate: float = 2e-3
 
     usual_share: Share = 0.02  # a place is usual when this share of the good parts covers it
+    core_share: Share = 0.6  # and always watched when this share does
+    reach: Count = 4  # cells from the part; nothing beyond raises an alarm
     off_part_weight: Share = 0.7
     density_weight: float = 10  # a distance 10% above the usual counts as one logit of the head's
     head_margin: float = 1  # the head starts to count this far below good photos' usual peak
-    peak_cells: Count = 8  # their mean is the score, so that a speck counts for less than a stain
+    # Fitting chooses one of these. Until then the first is used.
+    mixes: tuple[Mix, ...] = Field((USUAL, BY_KIND, EVEN_SURFACE), min_length=1)
 
     mark_margin: float = 1  # teaching learns the cells down to this far below the threshold
     mark_likeness: tuple[Share, Share] = (0.35, 0.55)  # cosines: from no excuse to a full one
+
+    @property
+    def mix(self) -> Mix:
+        return self.mixes[0]
+
+    @property
+    def densities(self) -> set[str]:
+        """The names of those that the mixes need."""
+        needs = ((1 - mix.by_kind, mix.by_kind, mix.overall) for mix in self.mixes)
+        names = "density", "kinds", "overall"
+        return {name for own in needs for name, need in zip(names, own, strict=True) if need}
 
 
 class PadimSettings(MethodSettings):
@@ -105,3 +141,7 @@ def settings_for(method: Method, steps: int | None = None) -> Settings:
     """The defaults. `steps` replaces the schedule of a method that has one."""
     usual = _DEFAULTS[method]
     return usual.model_copy(update={"steps": steps}) if usual.steps and steps is not None else usual
+
+
+def suited_to(settings: Settings, is_surface: bool, size: tuple[int, int]) -> Settings:
+    return settings

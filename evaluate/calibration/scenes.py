@@ -1,5 +1,6 @@
 """A category's good photos as scenes: the unit that is dealt into folds, or set aside."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -17,6 +18,13 @@ from .threshold import photos_needed
 FEWEST_SCENES = 4
 MOST_PROBES = 80
 PROBE_SHARE = 0.1
+MOST_COLLAGES = 4
+
+
+class Collage(Row):
+    """A large frame with several synthetic images set into their windows of it."""
+
+    pieces: list[Row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +66,30 @@ def scenes_of(dataset: Dataset, category: str, seed: int) -> list[Scene]:
     scenes = {key: Scene(number) for number, key in enumerate(shuffled)}
     for row in good:
         scenes[keys[row.file_name]].shots.append(row)
-    probes = spread(synthetic, min(MOST_PROBES, int(PROBE_SHARE * len(synthetic))))
+    probes = _probes(synthetic)
     probe_names = {row.file_name for row in probes}
     for row in synthetic:
-        scene = scenes[keys[str(row.source)]]
-        (scene.probes if row.file_name in probe_names else scene.synthetic).append(row)
+        if row.file_name not in probe_names:
+            scenes[keys[str(row.source)]].synthetic.append(row)
+    for row in _collages(probes) if synthetic and synthetic[0].window else probes:
+        scenes[keys[str(row.source)]].probes.append(row)
     return list(scenes.values())
+
+
+def _probes(synthetic: Sequence[Row]) -> list[Row]:
+    count = min(MOST_PROBES, int(PROBE_SHARE * len(synthetic)))
+    if synthetic and synthetic[0].window:  # each source then costs a pass over a large frame
+        sources = spread(list(dict.fromkeys(row.source for row in synthetic)), MOST_COLLAGES)
+        synthetic = [row for row in synthetic if row.source in sources]
+        count = min(count, len(synthetic) // 2)
+    return spread(synthetic, count)
+
+
+def _collages(windows: Sequence[Row]) -> list[Row]:
+    by_source: dict[str | None, list[Row]] = defaultdict(list)
+    for row in windows:
+        by_source[row.source].append(row)
+    return [Collage(**dict(rows[0]), pieces=rows) for rows in by_source.values()]
 
 
 def deal(scenes: Sequence[Scene], hands: int) -> list[list[Scene]]:

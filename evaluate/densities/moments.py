@@ -11,30 +11,40 @@ from torch import Tensor
 class Moments:
     """Of G sets side by side. Memory does not depend on the number of points."""
 
-    count: int
+    count: Tensor  # (G, 1, 1), of integers
     mean: Tensor  # (G, 1, D)
     scatter: Tensor  # (G, D, D): summed products about the mean, which stay small enough for fp32
 
     @classmethod
     def empty(cls, sets: int, dimensions: int, device: torch.device) -> Self:
         shapes = (sets, 1, dimensions), (sets, dimensions, dimensions)
-        return cls(0, *(torch.zeros(shape, device=device) for shape in shapes))
+        count = torch.zeros(sets, 1, 1, dtype=torch.long, device=device)
+        return cls(count, *(torch.zeros(shape, device=device) for shape in shapes))
 
     def add(self, points: Tensor, sign: int = 1) -> None:
         """Add (G, N, D) points. With a `sign` of -1, merging takes them out of other moments."""
         mean = points.mean(1, keepdim=True)
         offsets = points - mean
         self.scatter.baddbmm_(offsets.mT, offsets, alpha=sign)
-        self._pool(sign * points.shape[1], mean)
+        self._pool(torch.full_like(self.count, sign * points.shape[1]), mean)
+
+    def add_blocks(self, points: Tensor, sets: Tensor, is_real: Tensor, sign: int = 1) -> None:
+        """Add (T, N, D) points, block t to set `sets[t]`, where (T, N, 1) `is_real` is true."""
+        count = torch.zeros_like(self.count).index_add_(0, sets, is_real.sum(1, keepdim=True))
+        sums = torch.zeros_like(self.mean).index_add_(0, sets, (points * is_real).sum(1, True))
+        mean = sums / count.clamp(min=1)
+        offsets = (points - mean[sets]).mul_(is_real)
+        self.scatter.index_add_(0, sets, offsets.mT @ offsets, alpha=sign)
+        self._pool(sign * count, mean)
 
     def merge(self, other: "Moments") -> None:
         self.scatter += other.scatter
         self._pool(other.count, other.mean)
 
-    def _pool(self, count: int, mean: Tensor) -> None:
+    def _pool(self, count: Tensor, mean: Tensor) -> None:
         """Chan's update: the gap between two means is scatter too."""
-        gap, share = mean - self.mean, count / (self.count + count)
-        if self.count:
-            self.scatter.baddbmm_(gap.mT, gap, alpha=self.count * share)
+        gap, total = mean - self.mean, self.count + count
+        share = torch.where(total == 0, 0, count / total)
+        self.scatter.baddbmm_(gap.mT, gap * (self.count * share))
         self.mean += share * gap
-        self.count += count
+        self.count = total

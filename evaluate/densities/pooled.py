@@ -1,6 +1,5 @@
 """One Gaussian over whole images."""
 
-import torch
 from torch import Tensor
 
 from .gaussians import Gaussians
@@ -28,11 +27,11 @@ class PooledGaussian(Gaussians):
 
     def regularise(self, covariance: Tensor, moments: Moments) -> None:
         """Ledoit and Wolf's shrinkage, which serves even with fewer images than dimensions."""
-        count, mean = moments.count, moments.mean[0, 0]
+        count, mean = moments.count[0, 0, 0], moments.mean[0, 0]
         sample = covariance[0].mul_((count - 1) / count)
         variance, size = sample.diagonal().sum(), sample.square().sum()
         # It needs the offsets' fourth moment. For unit vectors, that follows from the first two.
         fourth = variance**2 + 4 * mean @ sample @ mean
         noise, signal = (fourth - size) / count, size - variance**2 / len(mean)
-        shrinkage = torch.clamp(noise / signal, 1 / count, 1)
+        shrinkage = (noise / signal).clamp(min=1 / count).clamp(max=1)
         sample.mul_(1 - shrinkage).diagonal().add_(shrinkage * variance / len(mean))

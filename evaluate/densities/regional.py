@@ -8,17 +8,12 @@ from torch.nn import functional
 
 from ..inspection.inputs import Size
 from .gaussians import Gaussians
-from .moments import Moments
 
 VALUES_AT_ONCE = 8_000_000  # of each image, so that a large frame's features are not copied whole
 
 
 class RegionGaussians(Gaussians):
-    """A region is `block` × `block` cells of a grid of features.
-
-    Each covariance gains `pooling` times the mean covariance, and on its diagonal `floor` times the
-    mean variance plus `ridge`.
-    """
+    """A region is `block` × `block` cells of a grid of features."""
 
     def __init__(
         self,
@@ -30,9 +25,8 @@ class RegionGaussians(Gaussians):
         ridge: float = 0,
     ) -> None:
         self.grid, self.block = grid, block
-        self.pooling, self.floor, self.ridge = pooling, floor, ridge
         self.rows, self.columns = (math.ceil(side / block) for side in grid)
-        super().__init__(self.rows * self.columns, dimensions)
+        super().__init__(self.rows * self.columns, dimensions, pooling, floor, ridge)
 
     def points(self, features: Tensor) -> Tensor:
         below, right = (-side % self.block for side in self.grid)
@@ -42,7 +36,13 @@ class RegionGaussians(Gaussians):
         cells = cells.unflatten(1, (self.rows, self.block))
         return cells.permute(1, 3, 0, 2, 4, 5).flatten(2, 4).flatten(0, 1)
 
-    def on_grid(self, values: Tensor) -> Tensor:
+    def offsets(self, features: Tensor) -> Tensor:
+        rows, columns = (torch.arange(n, device=features.device) // self.block for n in self.grid)
+        return (
+            features.permute(0, 2, 3, 1) - self.mean[:, 0][rows[:, None] * self.columns + columns]
+        )
+
+    def _on_grid(self, values: Tensor) -> Tensor:
         """(G, n) values of `points` back in their places, as (N, 1, h, w)."""
         values = values.reshape(self.rows, self.columns, -1, self.block, self.block)
         grid = values.permute(2, 0, 3, 1, 4).flatten(3, 4).flatten(1, 2)
@@ -53,9 +53,4 @@ class RegionGaussians(Gaussians):
         step = max(VALUES_AT_ONCE // (self.block**2 * points.shape[2]), 1)
         chunks = (tensor.split(step) for tensor in (points, self.mean, self.whitening))
         lengths = [((p - m) @ w).square().sum(-1).sqrt() for p, m, w in zip(*chunks, strict=True)]
-        return self.on_grid(torch.cat(lengths))
-
-    def regularise(self, covariance: Tensor, moments: Moments) -> None:
-        shared = covariance.mean(0)
-        covariance.add_(shared, alpha=self.pooling)
-        covariance.diagonal(dim1=1, dim2=2).add_(self.floor * shared.diagonal().mean() + self.ridge)
+        return self._on_grid(torch.cat(lengths))

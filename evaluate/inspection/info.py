@@ -10,14 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from safetensors import safe_open
 
 from synth.dataset.reader import parse
-from synth.dataset.schema import is_in_a_dataset
+from synth.dataset.schema import Crop, Variation, is_in_a_dataset
 from synth.plumbing.errors import DefectsmithError
-from synth.plumbing.images import MIN_SIDE
+from synth.plumbing.images import MIN_SIDE, Image
 from synth.plumbing.levels import Levels
 
 from ..options import Backbone, Method
 from ..settings import Settings
 from . import checksum
+from .camera import Camera
 from .onnx_session import is_onnx
 from .upgrade import upgraded_header
 
@@ -42,10 +43,15 @@ class ModelInfo(BaseModel):
     dataset: str  # its fingerprint
 
     size: int = Field(ge=32, le=4096)  # photos are first scaled to this working size,
+    native: bool = False  # unless they are smaller and this is set,
     shape: tuple[Side, Side]  # then to this (height, width)
+    crop: Crop | None = None  # the model looks only at this window of that shape
     proportions: tuple[float, float] | None  # the least and most width over height that it takes
     black_level: int = Field(0, ge=0, le=65535)
     white_level: int | None = Field(ge=255, le=65535)
+
+    variation: Variation = Variation()
+    camera: Camera | None = None  # how the good photos look
 
     threshold: float
     false_reject: float  # the rate that the threshold promises
@@ -58,6 +64,8 @@ class ModelInfo(BaseModel):
     def _is_consistent(self) -> Self:
         if self.shape[0] * self.shape[1] > 1.2 * self.size**2:
             raise ValueError("its shape is larger than its working size")
+        if self.crop and self.crop.frame != self.shape:
+            raise ValueError("its crop is of another frame")
         if self.settings.method != self.method:
             raise ValueError("its settings are another method's")
         return self
@@ -65,6 +73,10 @@ class ModelInfo(BaseModel):
     @property
     def levels(self) -> Levels | None:
         return Levels(self.black_level, self.white_level) if self.white_level else None
+
+    def seen(self, image: Image) -> Image:
+        """What the model looks at, of an image of its shape."""
+        return image[self.crop.slices] if self.crop else image
 
     def unsealed_header(self) -> str:
         """For a new file, whose checksum `checksum.seal` then fills in."""

@@ -39,6 +39,8 @@ def draw_prediction(photo: Image, prediction: Prediction, heat_range: tuple[floa
 
     sign = ">" if prediction.verdict == "defective" else "<="
     text = f"{prediction.verdict}: {prediction.score:.3g} {sign} {prediction.threshold:.3g}"
+    if prediction.camera_changes:
+        text += " (camera changed?)"
     font = cv2.FONT_HERSHEY_SIMPLEX, max(0.8 * scale, 0.25)
     (length, rise), _ = cv2.getTextSize(text, *font, pen)
     corner = (length + rise, 2 * rise)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 # Every setting that a format-1 score depends on. These are facts of that format, not defaults.
-_SETTINGS: dict[str, dict[str, float]] = {
+_SETTINGS: dict[str, dict[str, Any]] = {
     "pretrained": {},
     "classifier": {},
     "patch": {
@@ -17,9 +17,21 @@ _SETTINGS: dict[str, dict[str, float]] = {
         "off_part_weight": 0.7,
         "density_weight": 10,
         "head_margin": 1,
-        "peak_cells": 8,
+        "reach": 4,
+        "mixes": [
+            {"density": 1, "by_kind": 0, "relative": False, "head": 1, "peak_cells": 8}
+            | dict.fromkeys(("dark", "spots", "overall"), 0)
+        ],
     },
     "padim": {"channels": 100, "sigma": 4},
+}
+# Format 1 has none of these, and their blank values change no score.
+ADDED_TENSORS = ("marks.", "filters.", "fusion.scales", "place.core", "place.least_area")
+_RENAMED = {
+    r"head\.": "heads.0.",
+    r"gaussians?\.": "density.",
+    "usual_place": "place.usual",
+    "usual_peak": "fusion.usual_peak",
 }
 
 
@@ -32,4 +44,6 @@ def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
 
 def upgraded_name(tensor: str) -> str:
     """Leaves a format-2 name as it is."""
-    return re.sub(r"^head\.", "heads.0.", re.sub(r"^gaussians?\.", "density.", tensor))
+    for old, new in _RENAMED.items():
+        tensor = re.sub(f"^{old}", new, tensor)
+    return tensor

@@ -22,6 +22,9 @@ class Prediction:
     regions: tuple[Region, ...]  # at least one if it is defective, and none if it is good
     size: Size
     anomalies: AnomalyMap = field(repr=False, compare=False)
+    camera_changes: tuple[
+        str, ...
+    ] = ()  # such as "darker", if it is plainly unlike the good photos
 
     @property
     def map(self) -> Floats:
@@ -34,6 +37,6 @@ def conclude(
 ) -> Prediction:
     is_defective = score > threshold
     regions = find_regions(values, info.heat_range, size) if is_defective else ()
-    anomalies = AnomalyMap.of(values, info.settings.stride)
+    anomalies = AnomalyMap.of(values, info.settings.stride, info.crop)
     verdict: Verdict = "defective" if is_defective else "good"
     return Prediction(name, score, threshold, verdict, tuple(regions), size, anomalies)

@@ -1,4 +1,4 @@
-"""What every method is: a backbone, a density over its features, and perhaps heads."""
+"""What every method is: a backbone, densities over its features, and perhaps heads."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from ..tensors.devices import memory_format
 from ..tensors.grids import at_peak, enlarge
 from ..training.trainer import Trainer
 
+Evidence = dict[str, Tensor]  # each density's distances and each other term, as (N, 1, h, w)
+
 
 class Detection(NamedTuple):
     score: Tensor  # (N,)
@@ -23,40 +25,51 @@ class Detection(NamedTuple):
 class Detector(nn.Module):
     """Maps (N, 3, H, W) RGB values from 0 to 255 to a `Detection`."""
 
-    density: Gaussians
-
     def __init__(self, settings: MethodSettings, trunk: Trunk, size: Size) -> None:
         super().__init__()
         self.settings, self.trunk, self.size = settings, trunk, size
         self.heads = nn.ModuleList()
 
     def forward(self, images: Tensor) -> Detection:
-        return self.detect(self.trunk(images))
+        return self.detect(images, self.trunk(images))
 
-    def detect(self, stages: list[Tensor]) -> Detection:
+    def detect(self, images: Tensor, stages: list[Tensor]) -> Detection:
         features = self.features(stages)
-        cells = self.excused(self.unexcused(stages, features), features)
+        evidence = self.evidence(images, stages, features)
+        cells = self.excused(self.cells(evidence), features)
         anomaly_map = enlarge(cells, self.settings.stride, self.size)[:, 0]
-        return Detection(self.score(cells), anomaly_map, self.embedding(features, cells))
+        return Detection(self.score(cells, evidence), anomaly_map, self.embedding(features, cells))
 
-    def unexcused(self, stages: list[Tensor], features: Tensor) -> Tensor:
-        logits = torch.stack([head(stages) for head in self.heads]).mean(0) if self.heads else None
-        return self.cells(self.density.distances(features), logits)
+    def evidence(self, images: Tensor, stages: list[Tensor], features: Tensor) -> Evidence:
+        return self.distances(features) | self.readings(images, stages)
+
+    def densities(self) -> dict[str, Gaussians]:
+        return {name: own for name, own in self.named_children() if isinstance(own, Gaussians)}
+
+    def distances(self, features: Tensor) -> Evidence:
+        return {name: own.distances(features) for name, own in self.densities().items()}
 
     def features(self, stages: list[Tensor]) -> Tensor:
-        """The (N, D, h, w) features that the density describes."""
+        """The (N, D, h, w) features that the densities describe."""
         raise NotImplementedError
 
-    def cells(self, distances: Tensor, logits: Tensor | None) -> Tensor:
-        """The (N, 1, h, w) anomaly map, from the density's and the heads' outputs."""
-        return distances
+    def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
+        """All evidence but the densities', from one of the heads or else from them all."""
+        return {}
+
+    def cells(self, evidence: Evidence) -> Tensor:
+        """The (N, 1, h, w) anomaly map."""
+        return evidence["density"]
 
     def excused(self, cells: Tensor, features: Tensor) -> Tensor:
         """The map without the harmless marks that the model has been taught."""
         return cells
 
-    def score(self, cells: Tensor) -> Tensor:
+    def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
         return cells.amax((1, 2, 3))
+
+    def score_of(self, evidence: Evidence) -> Tensor:
+        return self.score(self.cells(evidence), evidence)
 
     def oddness(self, scores: Tensor) -> Tensor:
         """Scores on the scale that strays are judged on: the logarithm of a distance."""
@@ -82,10 +95,10 @@ class Detector(nn.Module):
         """Train on the synthetic defects. Returns the control: this method without them."""
         return None
 
-    def calibrate(self, distances: Tensor, logits: Tensor | None) -> None:
+    def calibrate(self, evidence: Evidence) -> None:
         """Take any scale that the cells need from good photos that were held out."""
 
-    def tolerate(self, stages: list[Tensor], features: Tensor, threshold: float) -> None:
+    def tolerate(self, images: Tensor, stages: list[Tensor], threshold: float) -> None:
         """Learn that these images are good, where widening the density is not enough."""
 
     @property

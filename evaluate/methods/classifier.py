@@ -52,7 +52,7 @@ class Classifier(Pretrained):
         settings, rng, pairs = self.settings, trainer.rng, self.settings.pairs_per_step
         lessons = Lessons(trainer.frames, [trainer.scenes], draws=pairs * settings.steps)
         labels = torch.arange(2, device=self.device).repeat_interleave(pairs)
-        crop = augment.crop_shape(self.size, settings.crop)
+        crop = augment.crop_shape(lessons.size, settings.crop)
 
         def loss() -> Tensor:
             picks = lessons.pick_synthetic(pairs, rng)

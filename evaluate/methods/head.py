@@ -11,6 +11,7 @@ from ..tensors.grids import enlarge, smooth
 from ..training import augment
 from ..training.augment import COVER_STRIDE
 from ..training.lessons import Lessons
+from ..training.replay import replayed
 from ..training.trainer import Trainer
 
 
@@ -51,13 +52,13 @@ def train_heads(
     """
     rng, per_step = trainer.rng, (settings.synthetic_per_step, settings.good_per_step)
     hands = deal(trainer.scenes, len(heads))
-    lessons = Lessons(trainer.frames, hands, sum(per_step) * settings.steps)
-    crop = augment.crop_shape(trainer.frames.size, settings.crop)
+    lessons = Lessons(trainer.frames, hands, sum(per_step) * settings.steps // settings.crop_uses)
+    crop = augment.crop_shape(lessons.size, settings.crop)
     cells = crop[0] // COVER_STRIDE, crop[1] // COVER_STRIDE
     bad_each, good_each = (count // len(heads) for count in per_step)
 
-    def draw() -> tuple[Tensor, Tensor]:
-        """Synthetic crops and then good ones, with the cover of their defects and parts."""
+    def draw() -> list[Tensor]:
+        """The features of synthetic crops and then good ones, and their defects and parts."""
         bad, good = lessons.pick_synthetic(bad_each, rng), lessons.pick_good(good_each, rng)
         part = lessons.parts[torch.cat([lessons.twins[bad], good])]
         defect = functional.pad(lessons.defects[bad], (0, 0, 0, 0, 0, 0, 0, len(good)))
@@ -72,13 +73,15 @@ def train_heads(
         cover = augment.crop(torch.cat([defect, part], 1), corners, cells)
         mirrored, cover = augment.flip([torch.cat(images), cover], rng)
         cover = functional.avg_pool2d(cover / 255, 2, padding=1, count_include_pad=False)
-        return augment.relight(mirrored, rng), cover[..., :-1, :-1]
+        seen = augment.drifted(mirrored, trainer.frames.info.variation, rng)
+        return [*trunk(seen), cover[..., :-1, :-1]]
+
+    batches = replayed(draw, settings.crop_uses, rng)
 
     def loss() -> Tensor:
-        images, cover = draw()
         # Each head's synthetic crops, and then each head's good ones.
         sizes = [bad_each] * len(heads) + [good_each] * len(heads)
-        pieces = [tensor.split(sizes) for tensor in (*trunk(images), cover)]
+        pieces = [tensor.split(sizes) for tensor in next(batches)]
         *stages, cover = (torch.cat(own[len(heads) :]) for own in pieces)
         total = _errors(control(stages), cover)[1].mean()
         for number, head in enumerate(heads):

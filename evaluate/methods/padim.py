@@ -13,7 +13,7 @@ from ..inspection.inputs import Size
 from ..settings import PadimSettings
 from ..tensors.grids import grid_shape
 from ..training.trainer import Trainer
-from .base import Detector
+from .base import Detector, Evidence
 
 
 class Padim(Detector):
@@ -41,6 +41,6 @@ class Padim(Detector):
             start += stage.shape[1]
         return chosen[0] + chosen[1] + chosen[2]
 
-    def cells(self, distances: Tensor, logits: Tensor | None) -> Tensor:
+    def cells(self, evidence: Evidence) -> Tensor:
         sigma = self.settings.sigma / self.settings.stride
-        return gaussian_blur(distances, [2 * math.ceil(3 * sigma) + 1] * 2, [sigma] * 2)
+        return gaussian_blur(evidence["density"], [2 * math.ceil(3 * sigma) + 1] * 2, [sigma] * 2)

@@ -5,76 +5,99 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..backbones.trunk import Trunk
+from ..densities.gaussians import Gaussians
+from ..densities.kinds import KindGaussians
 from ..densities.marks import KnownMarks
+from ..densities.overall import OverallGaussian
 from ..densities.regional import RegionGaussians
 from ..inspection.inputs import Size
-from ..settings import PatchSettings
+from ..settings import Mix, PatchSettings
 from ..tensors.grids import enlarge, grid_shape, smooth
+from ..tensors.precision import fast_precision
+from ..training.glance import glance_at_masks, glance_at_photos
 from ..training.trainer import Trainer
-from .base import Detector
+from .base import Detector, Evidence
+from .filters import Filters
+from .fusion import Fusion
 from .head import Head, train_heads
+from .place import Place
+
+CLUSTERED_CELLS = 20_000
+CLUSTERED_PIXELS, FILTERED_PIXELS = 2_000_000, 10_000_000  # of good photos, looked at in preparing
 
 
 class Patch(Detector):
     settings: PatchSettings
-    density: RegionGaussians
-    usual_place: Tensor  # (1, 1, h, w): 1 where the part belongs, even if it is missing
-    usual_peak: Tensor  # (2, 1, 1): good images' median peak, of the density and of the head
 
     def __init__(self, settings: PatchSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(16), size)
         trunk.shorten_last_stage(settings.third_stage_blocks)
         self.heads.extend(Head(trunk.channels, settings) for _ in range(settings.heads))
         self.every = max(sum(trunk.channels) // settings.features, 1)
-        dimensions = sum(math.ceil(count / self.every) for count in trunk.channels)
+        width = sum(math.ceil(count / self.every) for count in trunk.channels)
         grid = grid_shape(size, settings.stride)
         block = max(2, round(math.sqrt(math.prod(grid)) / settings.regions_across))
-        self.density = RegionGaussians(grid, dimensions, block, settings.pooling, settings.floor)
-        self.marks = KnownMarks(dimensions)
-        self.register_buffer("usual_place", torch.ones(1, 1, *grid))
-        self.register_buffer("usual_peak", torch.zeros(2, 1, 1))
+        softening, used = (settings.pooling, settings.floor), settings.densities
+        self.density = (
+            RegionGaussians(grid, width, block, *softening) if "density" in used else None
+        )
+        self.kinds = KindGaussians(settings.kinds, width, *softening) if "kinds" in used else None
+        self.overall = (
+            OverallGaussian(grid, width, 3 * settings.floor) if "overall" in used else None
+        )
+        self.marks = KnownMarks(width)
+        self.filters, self.place, self.fusion = Filters(grid), Place(grid, settings), Fusion()
 
     def features(self, stages: list[Tensor]) -> Tensor:
         fine, middle, coarse = (stage[:, :: self.every] for stage in stages)
         coarse = enlarge(smooth(coarse), 2, middle.shape[2:])
         return torch.cat([smooth(smooth(fine, stride=2)), smooth(middle), coarse], 1)
 
-    def cells(self, distances: Tensor, logits: Tensor | None) -> Tensor:
-        density, head = (self._evidence(distances, logits) - self.usual_peak).split(1, dim=1)
-        # The head only ever adds: it knows nothing of defects unlike the synthetic ones.
-        return density + functional.softplus(head + self.settings.head_margin)
+    def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
+        heads = self.heads if head is None else [self.heads[head % len(self.heads)]]
+        defect, part = torch.stack([own(stages) for own in heads]).mean(0).split(1, dim=1)
+        is_filtered = any(mix.dark or mix.spots for mix in self.settings.mixes)
+        filtered = self.filters(images) if is_filtered else {}
+        return {"defect": defect, "part": part.sigmoid(), **filtered}
+
+    def cells(self, evidence: Evidence) -> Tensor:
+        return self.fusion.cells(evidence, self.place, self.settings)
 
     def excused(self, cells: Tensor, features: Tensor) -> Tensor:
         if not len(self.marks):
             return cells
         unlike, alike = self.settings.mark_likeness
-        share = (self.marks.likeness(self.density, features) - unlike) / (alike - unlike)
+        share = (self.marks.likeness(self._local, features) - unlike) / (alike - unlike)
         return cells - share.clamp(0, 1) * cells.clamp(min=0)
 
-    def score(self, cells: Tensor) -> Tensor:
-        count = min(self.settings.peak_cells, math.prod(self.density.grid))
+    def peak(self, cells: Tensor) -> Tensor:
+        count = min(self.settings.mix.peak_cells, math.prod(cells.shape[2:]))
         return cells.flatten(1).topk(count).values.mean(1)
+
+    def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
+        return self.peak(cells) + self.fusion.overall(evidence, self.place, self.settings)
 
     def oddness(self, scores: Tensor) -> Tensor:
         return scores / self.settings.density_weight
 
     def prepare(self, trainer: Trainer) -> None:
-        masks = [scene.photo.object_mask for scene in trainer.scenes]
-        covers = trainer.frames.covers(masks, draws=len(masks))
-        counts = [
-            functional.max_pool2d((covers[some] > 0).float(), 2).sum(0, keepdim=True)
-            for some in torch.arange(len(masks), device=self.device).split(32)
-        ]
-        share = functional.interpolate(torch.stack(counts).sum(0) / len(masks), self.density.grid)
-        self.usual_place.copy_((share / self.settings.usual_share).clamp(max=1))
+        self._survey(trainer)
+        if self.overall:
+            self.overall.weights.copy_(self.place.usual / self.place.usual.sum().clamp(min=1))
+        if self.kinds:
+            with fast_precision(self.device):
+                batches = glance_at_photos(trainer, CLUSTERED_PIXELS)
+                features = torch.cat([self.features(self.trunk(batch)) for batch in batches])
+            cells = features.permute(0, 2, 3, 1).flatten(0, 2)
+            every = len(cells) // CLUSTERED_CELLS | 1  # odd, so as not to follow the grid's columns
+            self.kinds.cluster(cells[::every].float(), trainer.rng)
 
     def learn(self, trainer: Trainer) -> Detector:
-        self.prepare(trainer)  # again, now without the strays
+        self._survey(trainer)  # again, now without the strays
         trainer.initialise(self.heads)
-        control = deepcopy(self, {id(self.trunk): self.trunk})
+        control = deepcopy(self, {id(own): own for own in (self.trunk, *self.densities().values())})
         part_finder = control.get_submodule("heads.0")
         assert isinstance(part_finder, Head)
         control.heads = nn.ModuleList([part_finder])
@@ -86,24 +109,26 @@ class Patch(Detector):
                 head.silence(slice(2))
         return control
 
-    def calibrate(self, distances: Tensor, logits: Tensor | None) -> None:
-        peaks = self._evidence(distances, logits).amax((2, 3))
-        self.usual_peak.copy_(peaks.median(0).values.view(2, 1, 1))
+    def calibrate(self, evidence: Evidence) -> None:
+        self.place.calibrate(evidence["part"])
+        self.fusion.calibrate(evidence, self.place, self.settings)
 
-    def tolerate(self, stages: list[Tensor], features: Tensor, threshold: float) -> None:
+    def adopt(self, mix: Mix) -> None:
+        """Keep to one of the mixes, and drop the densities that it has no use for."""
+        self.settings = self.settings.model_copy(update={"mixes": (mix,)})
+        for name in self.densities().keys() - self.settings.densities:
+            setattr(self, name, None)
+
+    def tolerate(self, images: Tensor, stages: list[Tensor], threshold: float) -> None:
         # The heads take a new mark for a defect, and cannot unlearn that without the dataset.
-        is_high = self.unexcused(stages, features) > threshold - self.settings.mark_margin
-        self.marks.add(self.density, features, is_high)
+        features = self.features(stages)
+        cells = self.cells(self.evidence(images, stages, features))
+        self.marks.add(self._local, features, cells > threshold - self.settings.mark_margin)
 
-    def _evidence(self, distances: Tensor, logits: Tensor | None) -> Tensor:
-        """(N, 2, h, w): what the density and the head make of each cell."""
-        settings = self.settings
-        if logits is None:
-            logits = torch.full_like(distances, settings.head_prior).expand(-1, 2, -1, -1)
-        defect, part = logits.split(1, dim=1)
-        density = settings.density_weight * (distances + 1e-3).log()
-        evidence = torch.cat([density, (defect + smooth(defect)) / 2], 1)
-        # Dust on the background is new too, but it is no defect.
-        near_part = functional.max_pool2d(part.sigmoid().maximum(self.usual_place), 3, 1, padding=1)
-        weight = settings.off_part_weight + (1 - settings.off_part_weight) * smooth(near_part)
-        return evidence + settings.density_weight * weight.log()
+    @property
+    def _local(self) -> Gaussians:
+        return next(iter(self.densities().values()))
+
+    def _survey(self, trainer: Trainer) -> None:
+        self.place.fit(glance_at_masks(trainer))
+        self.filters.fit(glance_at_photos(trainer, FILTERED_PIXELS), by_place=bool(self.density))

@@ -6,7 +6,7 @@ from ..backbones.trunk import Trunk
 from ..densities.pooled import PooledGaussian
 from ..inspection.inputs import Size
 from ..settings import MethodSettings
-from .base import Detector
+from .base import Detector, Evidence
 
 
 class Pretrained(Detector):
@@ -17,7 +17,7 @@ class Pretrained(Detector):
     def features(self, stages: list[Tensor]) -> Tensor:
         return stages[-1] / stages[-1].mean((2, 3), keepdim=True).norm(dim=1, keepdim=True)
 
-    def score(self, cells: Tensor) -> Tensor:
+    def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
         return cells.mean((1, 2, 3))
 
     def embedding(self, features: Tensor, cells: Tensor) -> Tensor:

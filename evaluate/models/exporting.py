@@ -19,12 +19,12 @@ from .model import Model
 class _Inspection(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.detector, self.threshold = model.detector, model.info.threshold
+        self.model, self.detector = model, model.detector
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # TensorRT takes a uint8 input only if a Cast is the first thing that happens to it.
-        detection = self.detector(image.float().permute(0, 3, 1, 2))
-        return detection.score, detection.map, detection.score > self.threshold
+        scores, maps = self.model.whole_frames(image.float().permute(0, 3, 1, 2))
+        return scores, maps, scores > self.model.info.threshold
 
 
 def export(model: str | Path, out: str | Path, *, overwrite: bool = False) -> Path:

@@ -1,37 +1,45 @@
 """Fitting a model and its control. Test images are never read here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from synth.dataset.reader import Dataset
+from synth.plumbing.jobs import spread
 from synth.plumbing.progress import OnProgress, silent
 
 from ..backbones import weights_file
 from ..backbones.weights import read_weights
 from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
+from ..inspection.camera import Camera
 from ..inspection.info import ModelInfo
-from ..inspection.inputs import input_size, usual_proportions
+from ..inspection.inputs import Size, input_size, usual_proportions
 from ..methods import build_detector
 from ..methods.base import Detector
 from ..options import Options
-from ..settings import Settings
+from ..settings import Settings, suited_to
 from ..tensors.devices import pick_device
 from ..tensors.precision import exact_precision
 from ..training.frames import Frames
 from ..training.trainer import Trainer
+from .choosing import choose_mix
 from .held_out import HeldOut, held_out
 from .model import Model
 from .screening import strays_after_training, strays_by_density
 from .validation import Validation
+
+MOST_DESCRIBED = 100  # photos that say how the camera sees the part
 
 
 @dataclass(frozen=True)
 class Fitted:
     model: Model
     control: Model | None  # the same method without the synthetic defects
+    frames: Frames
+    mix_aurocs: dict[str, float]  # on synthetic defects, if there was a choice
     scenes: list[Scene]  # those that it learnt from
     strays: list[Scene]
     probe_scores: list[float]  # of synthetic defects on held-out scenes
@@ -49,31 +57,52 @@ def fit_model(
     on_progress: OnProgress = silent,
 ) -> Fitted:
     device, scenes = pick_device(options.device), scenes_of(dataset, category, seed)
-    working_size = min(dataset.manifest.categories[category].size, settings.largest_size)
-    size = input_size([dataset.shape(scene.photo.file_name) for scene in scenes], working_size)
+    frames = _frames(dataset, category, scenes, settings, device)
+    settings = suited_to(settings, frames.info.whole_frame, frames.size)
     weights = read_weights(weights_file(options.backbone, options.weights))
-    detector = build_detector(settings, options.backbone, weights, size).ready_on(device)
+    detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)
     rng = torch.Generator(device).manual_seed(seed)
-    trainer = Trainer(Frames(dataset, size, device), scenes, rng, label, on_progress)
+    trainer = Trainer(frames, scenes, rng, label, on_progress)
     del weights
 
     with exact_precision():
         detector.prepare(trainer)
-        validation = Validation(detector, trainer, with_probes)
+        validation = Validation(detector, trainer, with_probes or settings.method == "patch")
         validation.set_aside(strays_by_density(validation, options.keep))
         validation.release()
 
         own, control = _learn(detector, validation, options.false_reject)
+        trials = choose_mix(own, control) if control else {}
         late = strays_after_training(own, control, options.keep) if control else []
         kept = [scene for scene in validation.trainer.scenes if scene not in late]
+        photos = (frames.input(scene.photo) for scene in spread(kept, MOST_DESCRIBED))
+        camera = Camera.of(photos, frames.info.variation)
         probes = [row for scene in own.scenes for row in scene.probes] if with_probes else []
         return Fitted(
-            model=_model(own, late, category, options),
-            control=_model(control, late, category, options) if control else None,
+            model=_model(own, late, camera, options),
+            control=_model(control, late, camera, options) if control else None,
+            frames=frames,
+            mix_aurocs=trials,
             scenes=kept,
             strays=sorted(set(scenes) - set(kept), key=lambda scene: scene.name),
             probe_scores=own.scores(probes).tolist() if probes else [],
         )
+
+
+def _frames(
+    dataset: Dataset, category: str, scenes: list[Scene], settings: Settings, device: torch.device
+) -> Frames:
+    info = dataset.manifest.categories[category]
+    sizes, size = _photo_sizes(dataset, category, scenes), settings.largest_size
+    if info.crop:
+        size = round(size / info.crop.share**0.5)
+    return Frames(dataset, category, input_size(sizes, min(info.size, size)), device)
+
+
+def _photo_sizes(dataset: Dataset, category: str, scenes: Sequence[Scene]) -> list[Size]:
+    """Before any crop."""
+    crop = dataset.manifest.categories[category].crop
+    return [crop.frame] if crop else [dataset.shape(scene.photo.file_name) for scene in scenes]
 
 
 def _learn(
@@ -94,24 +123,29 @@ def _learn(
     return own, held_out([untrained], validation, scenes)[0]
 
 
-def _model(result: HeldOut, strays: list[Scene], category: str, options: Options) -> Model:
+def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Options) -> Model:
     """Fit the final density without these strays, and choose the threshold."""
     detector, trainer = result.detector, result.validation.trainer
     result.validation.finish(detector, strays)
-    dataset, photos = trainer.frames.dataset, [s.photo for s in result.scenes if s not in strays]
-    sizes = [dataset.shape(s.photo.file_name) for s in trainer.scenes if s not in strays]
+    frames, photos = trainer.frames, [s.photo for s in result.scenes if s not in strays]
+    kept = [scene for scene in trainer.scenes if scene not in strays]
+    sizes = _photo_sizes(frames.dataset, frames.category, kept)
     good, maps = result.scores(photos).tolist(), result.cells(photos).flatten(1).cpu().numpy()
     usual = float(np.median(np.quantile(maps, 0.75, axis=1)))
     seldom = choose_threshold(maps.max(axis=1), options.false_reject)
-    source = dataset.manifest.categories[category]
+    source = frames.info
     info = ModelInfo(
         method=detector.settings.method,
         backbone=options.backbone,
         settings=detector.settings,
-        category=category,
-        dataset=dataset.fingerprint,
+        category=frames.category,
+        dataset=frames.dataset.fingerprint,
         size=source.size,
-        shape=detector.size,
+        native=source.native,
+        shape=frames.shape,
+        crop=frames.crop,
+        variation=source.variation,
+        camera=camera,
         proportions=usual_proportions(sizes),
         black_level=source.black_level,
         white_level=source.white_level,

@@ -10,7 +10,7 @@ from synth.dataset.schema import Row
 from synth.plumbing.progress import track
 
 from ..calibration.scenes import Scene
-from ..methods.base import Detector
+from ..methods.base import Detector, Evidence
 from .validation import Validation
 
 
@@ -19,19 +19,21 @@ class HeldOut:
     detector: Detector
     validation: Validation
     scenes: Sequence[Scene]  # those whose scores nothing flatters
-    logits: dict[str, Tensor] = field(default_factory=dict)  # by file name, if it has heads
+    readings: dict[str, Evidence] = field(default_factory=dict)  # by file name, if it has heads
+
+    def calibrate(self) -> None:
+        self.detector.calibrate(self.evidence([scene.photo for scene in self.scenes]))
 
     def cells(self, rows: Sequence[Row]) -> Tensor:
-        return self.detector.cells(*self.evidence(rows))
+        return self.detector.cells(self.evidence(rows))
 
     def scores(self, rows: Sequence[Row]) -> Tensor:
-        return self.detector.score(self.cells(rows))
+        return self.detector.score_of(self.evidence(rows))
 
-    def evidence(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor | None]:
-        """The arguments of `Detector.cells`."""
+    def evidence(self, rows: Sequence[Row]) -> Evidence:
         names = [row.file_name for row in rows]
-        distances = torch.cat([self.validation.distances[name] for name in names])
-        return distances, torch.cat([self.logits[name] for name in names]) if self.logits else None
+        each = [self.validation.distances[name] | self.readings.get(name, {}) for name in names]
+        return {term: torch.cat([own[term] for own in each]) for term in each[0]}
 
 
 def held_out(
@@ -42,7 +44,7 @@ def held_out(
     if detectors[0].heads:
         _run_heads(results, validation)
     for result in results:
-        result.detector.calibrate(*result.evidence([scene.photo for scene in scenes]))
+        result.calibrate()
     return results
 
 
@@ -61,5 +63,5 @@ def _run_heads(results: Sequence[HeldOut], validation: Validation) -> None:
         (image,) = trainer.frames.batches([row])
         stages = validation.detector.trunk(image)
         for result in results:
-            heads = result.detector.heads
-            result.logits[row.file_name] = heads[(scene.number + 1) % len(heads)](stages)
+            readings = result.detector.readings(image, stages, scene.number + 1)
+            result.readings[row.file_name] = readings

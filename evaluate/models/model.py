@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
+from torch.nn import functional
 
 from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.files import replacing
@@ -16,7 +17,7 @@ from synth.plumbing.images import Floats, Image
 from ..inspection import checksum
 from ..inspection.info import HEADER_KEY, ModelInfo, refusing_damage
 from ..inspection.inspector import require_finite
-from ..inspection.upgrade import upgraded_name
+from ..inspection.upgrade import ADDED_TENSORS, upgraded_name
 from ..methods import build_detector
 from ..methods.base import Detector
 from ..tensors.batches import batches
@@ -38,9 +39,12 @@ class Model:
     @classmethod
     def load(cls, path: Path, info: ModelInfo, device: str | None) -> Self:
         """Nothing is downloaded, and no code in the file is run."""
+        size = info.crop.shape if info.crop else info.shape
         with refusing_damage(path):
-            detector = build_detector(info.settings, info.backbone, None, info.shape)
-            detector.load_state_dict({upgraded_name(k): v for k, v in load_file(path).items()})
+            detector = build_detector(info.settings, info.backbone, None, size)
+            blank = {k: v for k, v in detector.state_dict().items() if k.startswith(ADDED_TENSORS)}
+            saved = {upgraded_name(name): tensor for name, tensor in load_file(path).items()}
+            detector.load_state_dict(blank | saved)
         return cls(info, detector.ready_on(pick_device(device)))
 
     def save(self, path: Path) -> None:
@@ -57,7 +61,18 @@ class Model:
 
     def inspect(self, inputs: Iterable[Image]) -> Iterator[tuple[float, Floats]]:
         for batch in batches(inputs, self.detector.device):
-            yield from ((scored.score, scored.map) for scored in score([self.detector], batch)[0])
+            with exact_precision():
+                scores, maps = (output.cpu().numpy() for output in self.whole_frames(batch))
+            require_finite(scores, maps)
+            yield from zip(scores.tolist(), maps, strict=True)
+
+    def whole_frames(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The scores and maps of uncropped images. Beyond the crop a map is at its lowest."""
+        if not (crop := self.info.crop):
+            return self.detector(images)[:2]
+        scores, maps, _ = self.detector(images[(..., *crop.slices)])
+        lowest = maps.amin((1, 2), keepdim=True)
+        return scores, functional.pad(maps - lowest, crop.margins) + lowest
 
 
 def score(detectors: Sequence[Detector], batch: Tensor) -> list[list[Scored]]:
@@ -66,7 +81,7 @@ def score(detectors: Sequence[Detector], batch: Tensor) -> list[list[Scored]]:
     with exact_precision():
         stages = {trunk: trunk(batch) for trunk in {detector.trunk for detector in detectors}}
         for detector in detectors:
-            detection = detector.detect(stages[detector.trunk])
+            detection = detector.detect(batch, stages[detector.trunk])
             scores, maps, embeddings = (output.cpu().numpy() for output in detection)
             require_finite(scores, maps)
             results.append(list(map(Scored, scores.tolist(), maps, embeddings)))

@@ -6,6 +6,7 @@ import torch
 
 from ..calibration.scenes import Scene
 from ..calibration.strays import Scores, suspects, variants_among
+from ..methods.base import Evidence
 from .held_out import HeldOut
 from .validation import Validation
 
@@ -29,7 +30,7 @@ def _confirmed(chosen: list[Scene], validation: Validation, keep: Sequence[str])
         return _oddness(validation, scored, validation.distances_without(left_out, scored))
 
     chosen = [scene for scene in chosen if not scene.matches(keep)]
-    variants = variants_among(chosen, _by_density(validation), rescore)
+    variants = variants_among(chosen, _by_density(validation), rescore) if chosen else []
     return [scene for scene in chosen if scene not in variants]
 
 
@@ -38,9 +39,9 @@ def _by_density(validation: Validation) -> Scores:
 
 
 def _oddness(
-    validation: Validation, scenes: Sequence[Scene], distances: dict[str, torch.Tensor]
+    validation: Validation, scenes: Sequence[Scene], distances: dict[str, Evidence]
 ) -> Scores:
     detector = validation.detector
-    cells = (detector.cells(distances[scene.photo.file_name], None) for scene in scenes)
-    values = detector.oddness(torch.cat(list(map(detector.score, cells))))
+    scores = [detector.score_of(distances[scene.photo.file_name]) for scene in scenes]
+    values = detector.oddness(torch.cat(scores))
     return dict(zip(scenes, values.tolist(), strict=True))

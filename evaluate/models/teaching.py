@@ -10,7 +10,6 @@ from ..inspection.info import ModelInfo, check_new_file, read_info
 from ..inspection.photos import Inputs, find_photos, prepared
 from ..methods.base import Detector
 from ..options import check_false_reject
-from ..tensors.batches import batches
 from ..tensors.precision import exact_precision
 from .model import Model
 from .views import views_of
@@ -74,13 +73,14 @@ def _at_rate(info: ModelInfo, false_reject: float) -> ModelInfo:
 @exact_precision()
 def _fold_in(detector: Detector, inputs: list[Image], info: ModelInfo) -> None:
     """No score can rise by it, so the threshold keeps its promise."""
-    density, moments = detector.density, detector.density.no_moments()
+    densities, count = detector.densities(), VIEWS if detector.settings.views else 1
+    moments = {name: density.no_moments() for name, density in densities.items()}
     for number, image in enumerate(inputs):
-        (photo,) = batches([image], detector.device)
-        count = VIEWS if detector.settings.views else 1
-        for batch in views_of(photo, count, detector.settings, str(number)):
+        seen = info.seen(image)
+        for batch in views_of(seen, count, info.variation, str(number), detector.device):
             stages = detector.trunk(batch)
-            features = detector.features(stages)
-            moments.add(density.points(features))
-            detector.tolerate(stages, features, info.threshold)
-    density.widen(moments, len(inputs) / info.held_out)
+            for name, density in densities.items():
+                density.gather(moments[name], detector.features(stages))
+            detector.tolerate(batch, stages, info.threshold)
+    for name, density in densities.items():
+        density.widen(moments[name], len(inputs) / info.held_out)

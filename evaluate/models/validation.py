@@ -13,11 +13,11 @@ from synth.plumbing.progress import track
 
 from ..calibration.scenes import Scene, deal
 from ..densities.moments import Moments
-from ..methods.base import Detector
+from ..methods.base import Detector, Evidence
 from ..tensors.devices import spare_bytes
 from ..tensors.shelf import Shelf
 from ..training.trainer import Trainer
-from .views import view_features, views_each
+from .views import view_features, views_each, views_of
 
 WORKING_BYTES = 128  # for each pixel of an image that passes through a backbone
 PIXELS_TOGETHER = 2_000_000  # each update passes over all the covariances, so photos share one
@@ -37,22 +37,24 @@ class Validation:
         self._shelf = Shelf(len(shots), spare_bytes(detector.device) - WORKING_BYTES * pixels)
         self._total = self._moments(self._tracked(shots, "fitting"))
 
-        self.distances: dict[str, Tensor] = {}  # (1, 1, h, w) by file name
+        self.distances: dict[str, Evidence] = {}  # by file name
         folds = deal(trainer.scenes, detector.settings.folds)
         for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
             self.distances |= self.distances_without(fold, fold)
             probes = [row for scene in fold for row in scene.probes] if with_probes else []
-            self.distances |= {row.file_name: self._distances(row, views=1) for row in probes}
+            self.distances |= {row.file_name: self._distances(row) for row in probes}
 
     def distances_without(
         self, left_out: Collection[Scene], scored: Iterable[Scene]
-    ) -> dict[str, Tensor]:
+    ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
-        return {scene.photo.file_name: self._distances(scene.photo, 1) for scene in scored}
+        return {scene.photo.file_name: self._distances(scene.photo) for scene in scored}
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
-        """Give a detector with these features the density of all scenes but some."""
-        detector.density.finish(self._without(left_out))
+        """Give a detector with these features the densities of all scenes but some."""
+        moments = self._without(left_out)
+        for name, density in detector.densities().items():
+            density.finish(moments[name])
 
     def set_aside(self, strays: Collection[Scene]) -> None:
         self._total = self._without(strays)
@@ -63,28 +65,31 @@ class Validation:
         """Stop keeping features, so that training has their memory."""
         self._shelf = Shelf(0, 0)
 
-    def _without(self, scenes: Collection[Scene]) -> Moments:
+    def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
         rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
-        rest.merge(self._total)
+        for name, moments in rest.items():
+            moments.merge(self._total[name])
         return rest
 
-    def _moments(self, shots: Iterable[Row], sign: int = 1) -> Moments:
-        density, rows = self.detector.density, iter(shots)
-        moments = density.no_moments()
+    def _moments(self, shots: Iterable[Row], sign: int = 1) -> dict[str, Moments]:
+        densities, rows = self.detector.densities(), iter(shots)
+        moments = {name: density.no_moments() for name, density in densities.items()}
         together = max(PIXELS_TOGETHER // (math.prod(self.detector.size) * self._views), 1)
-        while features := [self._features(row, self._views) for row in islice(rows, together)]:
-            moments.add(density.points(torch.cat(features).float()), sign)
+        while some := [self._features(row, self._views) for row in islice(rows, together)]:
+            features = torch.cat(some).float()
+            for name, density in densities.items():
+                density.gather(moments[name], features, sign)
         return moments
 
-    def _distances(self, row: Row, views: int) -> Tensor:
-        return self.detector.density.distances(self._features(row, views)[:1].float())
+    def _distances(self, row: Row) -> Evidence:
+        return self.detector.distances(self._features(row, views=1)[:1].float())
 
     def _features(self, row: Row, views: int) -> Tensor:
         if (features := self._shelf.get(row.file_name)) is None:
-            (image,) = self.trainer.frames.batches([row])
-            key = f"{self.trainer.rng.initial_seed()} {row.file_name}"
-            features = view_features(self.detector, image, views, key)
-            if views == self._views:
+            frames, key = self.trainer.frames, f"{self.trainer.rng.initial_seed()} {row.file_name}"
+            seen = views_of(frames.input(row), views, frames.info.variation, key, frames.device)
+            features = view_features(self.detector, seen)
+            if views == self._views and not row.label:
                 self._shelf.offer(row.file_name, features)
         return features
 

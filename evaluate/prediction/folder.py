@@ -14,6 +14,7 @@ from ..results.tables import write_csv
 
 PREDICTIONS = "predictions.csv"
 REGIONS = "regions.csv"
+CAMERA = "camera.csv"
 PICTURES = "heat_maps"
 PICTURE_SUFFIX = ".heat.jpg"
 REPLACED = "replaced"  # holds the last batch until the one that replaces it has succeeded
@@ -55,9 +56,11 @@ def write_tables(folder: Path, predictions: Sequence[Prediction]) -> None:
         for r in p.regions
     )
     write_csv(folder / REGIONS, ["file", "x", "y", "width", "height", "area", "score"], regions)
+    if changed := [(p.file, "; ".join(p.camera_changes)) for p in predictions if p.camera_changes]:
+        write_csv(folder / CAMERA, ["file", "change"], changed)
 
 
 def _batch_files(folder: Path) -> list[Path]:
     """The verdicts come first: they must be the first to go and the last to arrive."""
-    tables = [path for path in (folder / PREDICTIONS, folder / REGIONS) if path.exists()]
+    tables = [folder / name for name in (PREDICTIONS, REGIONS, CAMERA) if (folder / name).exists()]
     return tables + sorted((folder / PICTURES).rglob(f"*{PICTURE_SUFFIX}"))

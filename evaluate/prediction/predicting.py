@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -73,16 +74,18 @@ def _predictions(
     if threshold is not None and not math.isfinite(threshold):
         raise DefectsmithError(f"--threshold {threshold} is not a number that a score can pass.")
     limit = info.threshold if threshold is None else threshold
-    sizes: list[Size] = []
+    seen: list[tuple[Size, tuple[str, ...]]] = []
 
     def inputs() -> Iterator[Image]:
         for size, image in prepared(photos, info):
-            sizes.append(size)
+            seen.append((size, info.camera.changes(info.seen(image)) if info.camera else ()))
             yield image
 
     results = track(model.inspect(inputs()), "scoring", len(photos), on_progress)
     for number, (score, values) in enumerate(results):
-        yield conclude(photos[number].name, sizes[number], score, values, info, limit)
+        size, changes = seen[number]
+        prediction = conclude(photos[number].name, size, score, values, info, limit)
+        yield replace(prediction, camera_changes=changes)
 
 
 def _names(photos: Sequence[Photo]) -> list[Path]:

@@ -65,14 +65,22 @@ class PixelMetrics:
         self._low, self._scale = low, (high - low) / 8
         self._good, self._defective, self._overlap = np.zeros((3, PIXEL_BINS))
 
-    def add(self, anomaly_map: NDArray, mask: NDArray[np.bool_]) -> None:
+    def add(
+        self, anomaly_map: NDArray, mask: NDArray[np.bool_], seen: float = 1, marks_seen: float = 1
+    ) -> None:
+        """These shares of the frame and of its marked pixels are shown. The rest score lowest."""
         offset = (anomaly_map - self._low) / self._scale
         bins = ((1 + offset / (1 + np.abs(offset))) * ((PIXEL_BINS - 1) / 2)).astype(np.intp)
         regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1][mask]
         self._good += np.bincount(bins[~mask], minlength=PIXEL_BINS)
         self._defective += np.bincount(bins[mask], minlength=PIXEL_BINS)
         # Every region weighs 1, whatever its size.
-        self._overlap += np.bincount(bins[mask], 1 / np.bincount(regions)[regions], PIXEL_BINS)
+        weights = marks_seen / np.bincount(regions)[regions]
+        self._overlap += np.bincount(bins[mask], weights, PIXEL_BINS)
+        unseen_marks = len(regions) * (1 / marks_seen - 1) if marks_seen else 0
+        self._good[0] += max(mask.size * (1 / seen - 1) - unseen_marks, 0)
+        self._defective[0] += unseen_marks
+        self._overlap[0] += (1 - marks_seen) * max(regions.max(initial=0), 1)
 
     def auroc(self) -> float | None:
         return self._area(self._defective, 1.0)

@@ -54,6 +54,7 @@ class Result(Metrics, _Names):
     model: InnerPath
     details: InnerPath
     settings: Settings | None = None
+    mix_aurocs: dict[str, float] = {}  # on synthetic defects, of each mix that `patch` tried
     seconds: float
     steps: int
     device: str

@@ -18,7 +18,6 @@ from ..results.metrics import auroc
 from ..results.records import Details, Result
 from ..settings import settings_for
 from ..tensors.devices import describe
-from ..training.frames import Frames
 from .testing import put_to_test
 
 
@@ -56,7 +55,7 @@ class Experiment:
         model, name = fitted.model, f"{folder_name(self.category)}/{self.method}-seed{self.seed}"
         model.save(self.out / f"models/{name}.safetensors")
 
-        frames = Frames(self.dataset, model.info.shape, model.detector.device)
+        frames = fitted.frames
         models = [model, fitted.control] if fitted.control else [model]
         own, *control = put_to_test(models, frames, rows, label, on_progress)
         seconds = time.perf_counter() - started
@@ -85,7 +84,8 @@ class Experiment:
             strays=[scene.name for scene in fitted.strays],
             model=f"models/{name}.safetensors",
             details=f"details/{name}.json",
-            settings=settings,
+            settings=model.info.settings,
+            mix_aurocs=fitted.mix_aurocs,
             seconds=round(seconds, 2),
             steps=settings.steps,
             device=describe(frames.device),

@@ -32,7 +32,8 @@ class Trial:
         )
         self.embeddings.append(scored.embedding)
         if mask is not None:
-            self.pixels.add(resize(scored.map, mask.shape), mask)
+            seen = self.info.crop.share if self.info.crop else 1
+            self.pixels.add(resize(scored.map, mask.shape), mask, seen, 1 - row.cropped_away)
 
     def metrics(self, false_reject: float) -> Metrics:
         labels = np.array([image.label for image in self.images])

@@ -22,9 +22,14 @@ def enlarge(grid: Tensor, factor: int, shape: Sequence[int]) -> Tensor:
     return large[..., : shape[0], : shape[1]].to(grid.dtype)
 
 
-def smooth(grid: Tensor, stride: int = 1) -> Tensor:
-    """The mean of each cell's 3 × 3 neighbourhood."""
-    return functional.avg_pool2d(grid, 3, stride, padding=1, count_include_pad=False)
+def smooth(grid: Tensor, stride: int = 1, side: int = 3) -> Tensor:
+    """The mean of each cell's neighbourhood."""
+    return functional.avg_pool2d(grid, side, stride, padding=side // 2, count_include_pad=False)
+
+
+def widen(grid: Tensor, reach: int) -> Tensor:
+    """The highest value within this many cells."""
+    return functional.max_pool2d(grid, 2 * reach + 1, 1, padding=reach)
 
 
 def at_peak(features: Tensor, scores: Tensor) -> Tensor:

@@ -1,8 +1,11 @@
 """Augmentation of whole batches, on their device."""
 
+import numpy as np
 import torch
 from torch import Generator, Tensor
-from torch.nn import functional
+
+from synth.dataset.schema import Variation
+from synth.dataset.variation import drift
 
 from ..inspection.inputs import Size
 
@@ -46,15 +49,13 @@ def flip(batches: list[Tensor], rng: Generator) -> list[Tensor]:
     return batches
 
 
-def nudge(images: Tensor, rng: Generator, degrees: float, shift: float) -> Tensor:
-    """Turn and move each image a little, as the next part on the line will be."""
-    turn, right, down = 2 * uniform((3, len(images)), rng) - 1
-    cos, sin = (turn * degrees).deg2rad().cos(), (turn * degrees).deg2rad().sin()
-    aspect = images.shape[2] / images.shape[3]
-    rows = [cos, -sin * aspect, 2 * shift * right, sin / aspect, cos, 2 * shift * down]
-    grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(images.shape), False)
-    mode = "bilinear" if images.is_mps else "bicubic"  # bilinear blurs, but MPS has no other
-    return functional.grid_sample(images, grid, mode, "reflection", align_corners=False)
+def drifted(crops: Tensor, variation: Variation, rng: Generator) -> Tensor:
+    """Crops of bytes under other light, focus and compression, as floats."""
+    seed = torch.randint(2**31, (), generator=rng, device=rng.device)
+    own = np.random.default_rng(int(seed))
+    images = crops.permute(0, 2, 3, 1).contiguous().cpu().numpy()
+    changed = np.stack([drift(image, variation, own) for image in images])
+    return torch.from_numpy(changed).to(crops.device).permute(0, 3, 1, 2).float()
 
 
 def relight(images: Tensor, rng: Generator, strength: float = 0.1) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,8 +23,8 @@ class Bank:
 
     def __init__(
         self,
-        names: Sequence[str],
-        read: Callable[[str], np.ndarray],
+        names: Sequence[Any],
+        read: Callable[[Any], np.ndarray],
         device: torch.device,
         draws: int,
     ) -> None:
@@ -53,7 +54,7 @@ class Bank:
         jobs = zip(indexes.tolist(), corners.tolist(), strict=True)
         return self._on_device(np.stack(list(threaded(read_crop, jobs))))
 
-    def _load(self, names: Sequence[str]) -> Tensor:
+    def _load(self, names: Sequence[Any]) -> Tensor:
         stack = np.empty((len(names), *self._shape), np.uint8)
         for number, array in enumerate(threaded(self._read, names)):
             stack[number] = array

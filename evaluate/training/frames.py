@@ -1,46 +1,83 @@
 """A dataset's images and masks, at a model's input size and on its device."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from synth.dataset.reader import Dataset
-from synth.dataset.schema import Row
-from synth.plumbing.images import Image, mask_as_image, resize
+from synth.dataset.schema import CategoryInfo, Crop, Row
+from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.images import Image, Mask, as_rgb, mask_as_image, resize
 from synth.plumbing.jobs import threaded
 
+from ..calibration.scenes import Collage
 from ..inspection.inputs import Size, model_input
 from ..tensors.batches import batches
-from .augment import COVER_STRIDE
-from .bank import Bank
 
 
 @dataclass(frozen=True)
 class Frames:
     dataset: Dataset
-    size: Size
+    category: str
+    shape: Size  # of a whole photo, as the model takes it
     device: torch.device
 
-    def input(self, name: str) -> Image:
-        return model_input(self.dataset.image(name), self.size)
+    @property
+    def info(self) -> CategoryInfo:
+        return self.dataset.manifest.categories[self.category]
+
+    @property
+    def crop(self) -> Crop | None:
+        return self.info.crop and self.info.crop.at(self.shape)
+
+    @property
+    def size(self) -> Size:
+        """Of what the detector sees."""
+        return self.crop.shape if self.crop else self.shape
+
+    def input(self, row: Row) -> Image:
+        image, own, crop = self.whole(row), self.info.crop, self.crop
+        if not (own and crop) or own == crop:
+            return model_input(image, self.size)
+        # Scaled as a part of its frame, so that the pixels fall where a whole photo's would.
+        left, right, above, below = own.margins
+        frame = cv2.copyMakeBorder(
+            resize(image, own.shape), above, below, left, right, cv2.BORDER_REPLICATE
+        )
+        return model_input(frame, self.shape)[crop.slices]
+
+    def whole(self, row: Row) -> Image:
+        if not isinstance(row, Collage):
+            return self.dataset.image(row.file_name)
+        source = np.array(as_rgb(self.dataset.image(str(row.source))))
+        return _pasted(source, row, lambda piece: as_rgb(self.dataset.image(piece.file_name)))
+
+    def mask(self, row: Row) -> Mask:
+        """A defective image's mask, at the size that the detector sees."""
+
+        def read(piece: Row) -> Mask:
+            return self.dataset.mask(str(piece.mask_file_name))
+
+        if isinstance(row, Collage):
+            mask = _pasted(np.zeros(self.dataset.shape(str(row.source)), bool), row, read)
+        else:
+            mask = read(row)
+        return resize(mask_as_image(mask), self.size) > 0
 
     def batches(self, rows: Iterable[Row]) -> Iterator[Tensor]:
-        return batches(threaded(self.input, [row.file_name for row in rows]), self.device)
+        return batches(threaded(self.input, rows), self.device)
 
-    def images(self, rows: Sequence[Row], draws: int) -> Bank:
-        return Bank([row.file_name for row in rows], self.input, self.device, draws)
 
-    def covers(self, names: Sequence[str | None], draws: int) -> Bank:
-        """Masks as 0–255 coverage of each cell. No name means the whole frame."""
-        rows, columns = (side // COVER_STRIDE for side in self.size)
-
-        def read(name: str) -> Image:
-            mask = self.dataset.mask(name) if name else np.ones(self.size, bool)
-            full = resize(mask_as_image(mask), self.size)
-            whole_cells = full[: rows * COVER_STRIDE, : columns * COVER_STRIDE]
-            return resize(whole_cells, (rows, columns))[..., None]
-
-        return Bank([name or "" for name in names], read, self.device, draws)
+def _pasted(frame: NDArray, collage: Collage, read: Callable[[Row], NDArray]) -> NDArray:
+    for piece in collage.pieces:
+        assert piece.window
+        place, pixels = frame[piece.window.slices], read(piece)
+        if place.shape != pixels.shape:
+            raise DefectsmithError(f"{piece.file_name} does not fit its window of {piece.source}.")
+        place[:] = pixels
+    return frame

@@ -1,43 +1,109 @@
 """What a method may train on: good photos and their synthetic twins, never test images."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Generator, Tensor
 
+from synth.dataset.schema import Row, Window
 from synth.plumbing.errors import DefectsmithError
+from synth.plumbing.images import Image, as_grey, mask_as_image, resize
+from synth.plumbing.jobs import spread
 
 from ..calibration.scenes import Scene
+from ..inspection.inputs import model_input
+from .augment import COVER_STRIDE
+from .bank import Bank
 from .frames import Frames
+
+MOST_WINDOWS = 1500  # each has a twin of its own, so they take twice the memory
+
+
+class Cut(NamedTuple):
+    """A file, or a window of it. A mask with no name covers everything."""
+
+    name: str | None
+    window: Window | None = None
 
 
 class Lessons:
-    """Banks of the scenes of several hands, drawn from evenly and in the hands' order."""
+    """Banks of the scenes of several hands, drawn from evenly and in the hands' order.
+
+    Of large frames, they hold the synthetic images' windows and the same windows of the sources.
+    """
 
     def __init__(self, frames: Frames, hands: Sequence[Sequence[Scene]], draws: int) -> None:
-        good = [[row for scene in hand for row in scene.shots] for hand in hands]
+        shots = [[row for scene in hand for row in scene.shots] for hand in hands]
         synthetic = [[row for scene in hand for row in scene.synthetic] for hand in hands]
-        all_good, all_synthetic = ([r for rows in own for r in rows] for own in (good, synthetic))
         if not all(synthetic):
             raise DefectsmithError(
-                f"{all_good[0].category} has too few synthetic images to train on. "
+                f"{frames.category} has too few synthetic images to train on. "
                 "Generate it with a higher --count."
             )
-        self.good = frames.images(all_good, draws)
-        self.parts = frames.covers([row.object_mask for row in all_good], draws)
-        self.synthetic = frames.images(all_synthetic, draws)
-        self.defects = frames.covers([row.mask_file_name for row in all_synthetic], draws)
-        numbers = {row.file_name: number for number, row in enumerate(all_good)}
+        window = synthetic[0][0].window
+        self.size = frames.dataset.shape(synthetic[0][0].file_name) if window else frames.size
+        self._frames, self._draws = frames, draws
+        self._read = lru_cache(4)(frames.dataset.image)  # a source's windows come together
+
+        good = [[Cut(row.file_name) for row in rows] for rows in shots]
+        if window:
+            synthetic = [_by_source(spread(rows, MOST_WINDOWS // len(hands))) for rows in synthetic]
+            good = [[Cut(row.source, row.window) for row in rows] for rows in synthetic]
+        all_good, all_synthetic = _joined(good), _joined(synthetic)
+        masks = {row.file_name: row.object_mask for row in _joined(shots)}
+        self.good = self.images(all_good)
+        self.parts = self.covers([Cut(masks[name], window) for name, window in all_good])
+        self.synthetic = self.images([Cut(row.file_name) for row in all_synthetic])
+        self.defects = self.covers([Cut(row.mask_file_name) for row in all_synthetic])
+        numbers = {cut: number for number, cut in enumerate(all_good)}
         # For each synthetic image, the index of the good image that it was made from.
-        self.twins = torch.tensor([numbers[str(r.source)] for r in all_synthetic]).to(frames.device)
+        twins = [numbers[Cut(row.source, row.window)] for row in all_synthetic]
+        self.twins = torch.tensor(twins).to(frames.device)
         self._good_counts, self._synthetic_counts = [*map(len, good)], [*map(len, synthetic)]
+        self._read.cache_clear()
 
     def pick_good(self, each: int, rng: Generator) -> Tensor:
         return _pick(each, self._good_counts, rng)
 
     def pick_synthetic(self, each: int, rng: Generator) -> Tensor:
         return _pick(each, self._synthetic_counts, rng)
+
+    def images(self, cuts: Sequence[Cut]) -> Bank:
+        def read(cut: Cut) -> Image:
+            return model_input(self._pixels(cut), self.size)
+
+        return Bank(cuts, read, self._frames.device, self._draws)
+
+    def covers(self, cuts: Sequence[Cut]) -> Bank:
+        """Masks as 0–255 coverage of each cell."""
+        rows, columns = (side // COVER_STRIDE for side in self.size)
+
+        def read(cut: Cut) -> Image:
+            full = resize(mask_as_image(as_grey(self._pixels(cut)) > 127), self.size)
+            whole_cells = full[: rows * COVER_STRIDE, : columns * COVER_STRIDE]
+            return resize(whole_cells, (rows, columns))[..., None]
+
+        return Bank(cuts, read, self._frames.device, self._draws)
+
+    def _pixels(self, cut: Cut) -> Image:
+        if cut.name is None:
+            return np.full(self.size, 255, np.uint8)
+        pixels = self._read(cut.name)[cut.window.slices if cut.window else ...]
+        if not pixels.size:
+            raise DefectsmithError(f"A synthetic image's window lies outside {cut.name}.")
+        return pixels
+
+
+def _by_source(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: str(row.source))
+
+
+def _joined(lists: Sequence[list]) -> list:
+    return [item for own in lists for item in own]
 
 
 def _pick(each: int, counts: Sequence[int], rng: Generator) -> Tensor:

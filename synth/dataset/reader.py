@@ -74,6 +74,9 @@ def open_dataset(folder: str | Path) -> Dataset:
         if row.split == "synthetic" and not (row.source and row.mask_file_name):
             raise DefectsmithError(f"{place}: a synthetic row needs its source and its mask.")
         rows.append(row)
+    windowed = {(row.category, not row.window) for row in rows if row.split == "synthetic"}
+    if len(windowed) > len({category for category, _ in windowed}):
+        raise DefectsmithError(f"{root / METADATA}: a category mixes windows with whole images.")
     good = {(row.category, row.file_name) for row in rows if row.split == "train"}
     for row in rows:
         if row.source and (row.category, row.source) not in good:

@@ -45,6 +45,10 @@ class Window(Record):
     height: Length
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
@@ -63,9 +67,20 @@ class Crop(Window):
             raise ValueError("the crop's frame is larger than any working size")
         return self
 
+    @classmethod
+    def whole(cls, frame: tuple[int, ...]) -> Self:
+        height, width = frame[:2]
+        return cls(x=0, y=0, width=width, height=height, frame_width=width, frame_height=height)
+
     @property
     def frame(self) -> tuple[int, int]:
         return self.frame_height, self.frame_width
+
+    @property
+    def margins(self) -> tuple[int, int, int, int]:
+        """What is cut off to the left, to the right, above and below."""
+        right, below = self.frame_width - self.width, self.frame_height - self.height
+        return self.x, right - self.x, self.y, below - self.y
 
     @property
     def share(self) -> float:
