@@ -19,6 +19,11 @@ from .plumbing.terminal import (
 source_option = click.option(
     "--source", type=PATH, help="A folder of categories, one category, or plain good images."
 )
+examples_option = click.option(
+    "--examples",
+    metavar="N|DIR",
+    help="Real defects to multiply: a folder, or how many of each category's masked ones.",
+)
 seed_option = click.option("--seed", type=click.IntRange(0), help="Replaces the recipe's seed.")
 
 
@@ -43,6 +48,7 @@ def main() -> None:
 @category_option
 @click.option("--count", type=click.IntRange(1), help="Synthetic images per category.")
 @seed_option
+@examples_option
 @click.option("--workers", type=click.IntRange(1, 512), help="Processes. Default: one per core.")
 @scheduler_option
 @click.option("--overwrite", is_flag=True, help="Replace a different dataset in --out.")
@@ -53,6 +59,7 @@ def generate(
     categories: tuple[str, ...],
     count: int | None,
     seed: int | None,
+    examples: str | None,
     workers: int | None,
     scheduler: str | None,
     overwrite: bool,
@@ -64,12 +71,13 @@ def generate(
     \b
     Examples:
       synth generate general --source photos/
+      synth generate general --source photos/ --examples scrap/
       synth generate mvtec_objects --source mvtec/ --category screw --count 500
     """
     from .recipe.loading import load_recipe
 
     started = time.perf_counter()
-    loaded = load_recipe(recipe, count=count, seed=seed)
+    loaded = load_recipe(recipe, count=count, seed=seed, examples=examples)
 
     from .generation import generating
 
@@ -123,6 +131,8 @@ def init(folder: Path, out: Path) -> None:
     )
     for found in findings:
         click.echo(f"{found.category}: defects from about {found.smallest_defect} px will be seen.")
+        if found.examples:
+            click.echo(f"{found.category}: {found.examples} defects under train/ are examples.")
     click.echo(f"Wrote {out}. Look at its masks and defects with `synth preview`.")
 
 
@@ -132,8 +142,14 @@ def init(folder: Path, out: Path) -> None:
 @click.option("--out", type=PATH, default="preview", show_default=True, help="The sheets' folder.")
 @category_option
 @seed_option
+@examples_option
 def preview(
-    recipe: str, source: Path | None, out: Path, categories: tuple[str, ...], seed: int | None
+    recipe: str,
+    source: Path | None,
+    out: Path,
+    categories: tuple[str, ...],
+    seed: int | None,
+    examples: str | None,
 ) -> None:
     """Write a contact sheet of masks and defects for each category.
 
@@ -143,7 +159,7 @@ def preview(
     """
     from .recipe.loading import load_recipe
 
-    loaded = load_recipe(recipe, seed=seed)
+    loaded = load_recipe(recipe, seed=seed, examples=examples)
 
     from .generation import previewing
 

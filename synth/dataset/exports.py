@@ -7,7 +7,7 @@ import shutil
 import tarfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from ..plumbing.files import entries, folder_name, is_litter, work_folder, write
 from ..plumbing.images import Mask
 from ..plumbing.jobs import batched, threaded
 from .reader import Dataset, open_dataset
-from .schema import CARD, Row
+from .schema import CARD, Row, Split
 
 ROWS_PER_SHARD = 1000
 WORK = ".unfinished-export"  # exists only while an export is under way, or after one was killed
@@ -75,12 +75,13 @@ def _fresh_draft(out: Path) -> Path:
 
 
 def write_webdataset(dataset: Dataset, out: Path) -> None:
-    for split in ("train", "synthetic", "test"):
+    has_examples = any(row.split == "example" for row in dataset.rows)
+    for split in get_args(Split):
         rows = list(enumerate(row for row in dataset.rows if row.split == split))
         for shard, share in enumerate(batched(rows, ROWS_PER_SHARD)):
             with tarfile.open(out / f"{split}-{shard:06}.tar", "w") as archive:
                 for number, row in share:
-                    for suffix, content in _members(dataset, row):
+                    for suffix, content in _members(dataset, row, has_examples):
                         member = tarfile.TarInfo(f"{split}-{number:07}.{suffix}")
                         member.size = len(content)
                         archive.addfile(member, io.BytesIO(content))
@@ -121,12 +122,12 @@ FORMATS: dict[str, Callable[[Dataset, Path], None]] = {
 }
 
 
-def _members(dataset: Dataset, row: Row) -> Iterator[tuple[str, bytes]]:
+def _members(dataset: Dataset, row: Row, has_examples: bool) -> Iterator[tuple[str, bytes]]:
     yield "png", (dataset.root / row.file_name).read_bytes()
     if row.mask_file_name:
         yield "mask.png", (dataset.root / row.mask_file_name).read_bytes()
     yield "cls", str(row.label).encode()
-    yield "json", row.model_dump_json().encode()
+    yield "json", row.line(has_examples).encode()
 
 
 def _copy_images(

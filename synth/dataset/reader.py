@@ -73,11 +73,17 @@ def open_dataset(folder: str | Path) -> Dataset:
             raise DefectsmithError(f"{place}: {MANIFEST} has no category '{row.category}'.")
         if row.split == "synthetic" and not (row.source and row.mask_file_name):
             raise DefectsmithError(f"{place}: a synthetic row needs its source and its mask.")
+        if row.split == "example" and not (row.label and row.mask_file_name):
+            raise DefectsmithError(f"{place}: an example row needs the label 1 and a mask.")
         rows.append(row)
+    examples = {(row.category, row.file_name) for row in rows if row.split == "example"}
     good = {(row.category, row.file_name) for row in rows if row.split == "train"}
     for row in rows:
         if row.source and (row.category, row.source) not in good:
             raise DefectsmithError(f"{root / METADATA}: {row.source} is not a good training image.")
+        for name in (defect.example for defect in row.defects if defect.example):
+            if (row.category, name) not in examples:
+                raise DefectsmithError(f"{root / METADATA}: {name} is not an example.")
     return Dataset(root, manifest, rows, checksums, sha256(root / CHECKSUMS))
 
 

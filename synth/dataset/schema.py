@@ -1,7 +1,7 @@
 """The dataset format. docs/dataset.md describes it."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -17,7 +17,12 @@ CHECKSUMS = "SHA256SUMS"
 WORK = ".unfinished"  # exists only while a run is under way, or after one was stopped
 PLAN = f"{WORK}/plan.json"
 
-Split = Literal["train", "synthetic", "test"]
+TRANSPLANT = "transplant"  # the kind of a defect that was made from an example
+# Keys that are written only for a category with examples.
+ROW_EXAMPLE_KEYS: Any = {"mask_proposed": True, "defects": {"__all__": {"defect_class", "example"}}}
+INFO_EXAMPLE_KEYS = {"repeated_examples", "dropped_examples"}
+
+Split = Literal["train", "example", "synthetic", "test"]
 Offset = Annotated[int, Field(ge=0, le=2**20)]
 Length = Annotated[int, Field(ge=1, le=2**20)]
 InnerPath = Annotated[str, AfterValidator(check_relative)]
@@ -108,6 +113,13 @@ class DrawnDefect(Record):
     width: float
     height: float
     angle: float
+    defect_class: str = ""  # its example's type, or else its kind
+    example: InnerPath | None = None  # the row that a transplant was made from
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_class(cls, values: Any) -> Any:
+        return {"defect_class": values.get("kind")} | values if isinstance(values, dict) else values
 
 
 class Row(Record):
@@ -124,9 +136,13 @@ class Row(Record):
     cropped_away: float = Field(0, ge=0, le=1)  # the share of a test photo's marked pixels
     defect_type: str | None = None
     original: str | None = None
-    original_sha256: str | None = None  # of a test photo's pixels at their full size
+    original_sha256: str | None = None  # of a test or example photo's pixels at their full size
     scene: str | None = None  # of a training photo: the file name of the scene's first shot
+    mask_proposed: bool = False  # whether an example's mask is a guess
     defects: list[DrawnDefect] = []
+
+    def line(self, has_examples: bool) -> str:
+        return self.model_dump_json(exclude=None if has_examples else ROW_EXAMPLE_KEYS)
 
     @property
     def paths(self) -> list[str]:
@@ -145,6 +161,8 @@ class CategoryInfo(Record):
     empty_masks: list[str] = []
     unusual_masks: list[str] = []
     repeated_tests: dict[str, str] = {}  # left out, each with the training photo that it repeats
+    repeated_examples: dict[str, str] = {}  # test photos left out, each with its example
+    dropped_examples: list[str] = []  # with no mask, and none that could be proposed
 
 
 class Manifest(Record):

@@ -44,6 +44,7 @@ class Sample:
     mask: Mask
     defects: list[DrawnDefect]
     window: Window | None = None  # of its source, if it shows no more
+    defect_type: str | None = None  # of the examples that it was made from
 
 
 def make_sample(part: Part, settings: Settings, supplies: Supplies, rng: Generator) -> Sample:

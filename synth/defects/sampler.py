@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from ..dataset.schema import Window
 from ..plumbing.errors import DefectsmithError
-from ..plumbing.images import Image
+from ..plumbing.images import Image, Mask
 from ..plumbing.jobs import Map
 from ..plumbing.progress import OnProgress
 from ..recipe.schema import Box, Settings
@@ -63,11 +63,14 @@ class Sampler:
             image, mask = image[window.slices], mask[window.slices]
         return Part(np.array(image), np.array(mask), exclude, self.smallest)
 
+    def generator(self, index: int) -> Generator:
+        name = int.from_bytes(hashlib.sha256(self.category.encode()).digest()[:8])
+        return np.random.default_rng([name, index, self.seed])
+
     def sample(self, index: int, part: Part | None = None) -> Sample:
         """`part` is the sample's whole source, for a caller that has loaded it already."""
-        name = int.from_bytes(hashlib.sha256(self.category.encode()).digest()[:8])
-        rng = np.random.default_rng([name, index, self.seed])
-        window = self._window(self.source_of(index), rng)
+        rng = self.generator(index)
+        window = self.window(self.source_of(index), rng)
         part = part or self.part(self.source_of(index), window)
         supplies = Supplies(self._other_part, self._texture)
         try:
@@ -75,27 +78,34 @@ class Sampler:
         except DefectsmithError as error:
             raise DefectsmithError(f"{self.category}, sample {index}: {error}") from error
 
-    def _window(self, number: int, rng: Generator) -> Window | None:
-        """One around a random pixel of the part."""
+    def window(
+        self, number: int, rng: Generator, centre: tuple[int, int] | None = None
+    ) -> Window | None:
+        """One around this (row, column), or around a random pixel of the part."""
         if not self.is_windowed:
             return None
         mask = Arrays(self.good[number]).mask()
-        ys, xs = (rng.integers(side, size=256) for side in mask.shape)
-        if not mask[ys, xs].any():
-            ys, xs = np.nonzero(mask)
-        pick = rng.choice(np.flatnonzero(mask[ys, xs]))
+        row, column = centre or _on_the_part(mask, rng)
         height, width = np.minimum(mask.shape, WINDOW)
-        y = np.clip(ys[pick] - height // 2, 0, mask.shape[0] - height)
-        x = np.clip(xs[pick] - width // 2, 0, mask.shape[1] - width)
+        y = np.clip(row - height // 2, 0, mask.shape[0] - height)
+        x = np.clip(column - width // 2, 0, mask.shape[1] - width)
         return Window(x=x, y=y, width=width, height=height)
 
     def _other_part(self, rng: Generator) -> Part:
         number = int(rng.integers(len(self.good)))
-        return self.part(number, self._window(number, rng))
+        return self.part(number, self.window(number, rng))
 
     def _texture(self, folder: Path, rng: Generator) -> Image:
         stems = self.textures[folder]
         return Arrays(stems[rng.integers(len(stems))]).image()
+
+
+def _on_the_part(mask: Mask, rng: Generator) -> tuple[int, int]:
+    ys, xs = (rng.integers(side, size=256) for side in mask.shape)
+    if not mask[ys, xs].any():
+        ys, xs = np.nonzero(mask)
+    pick = rng.choice(np.flatnonzero(mask[ys, xs]))
+    return ys[pick], xs[pick]
 
 
 def _within(boxes: Sequence[Box], window: Window, shape: tuple[int, ...]) -> tuple[Box, ...]:

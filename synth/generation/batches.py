@@ -25,14 +25,15 @@ FEWEST_PER_JOB, MOST_PER_JOB = 16, 100
 class SampleJob:
     indexes: Sequence[int]  # those that share a source come together
     sources: dict[int, Row]
+    has_examples: bool
 
 
-def plan_samples(sampler: Sampler, sources: Sequence[Row]) -> list[SampleJob]:
+def plan_samples(sampler: Sampler, sources: Sequence[Row], has_examples: bool) -> list[SampleJob]:
     settings = sampler.settings
     pixels = WINDOW**2 if sampler.is_windowed else sampler.pixels
     per_job = min(max(PIXELS_PER_JOB // pixels, FEWEST_PER_JOB), MOST_PER_JOB)
     return [
-        SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)})
+        SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)}, has_examples)
         for indexes in batched(sorted(range(settings.count), key=sampler.source_of), per_job)
     ]
 
@@ -70,7 +71,8 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
                 object_mask=None if sample.window else source.object_mask,
                 source=source.file_name,
                 window=sample.window,
+                defect_type=sample.defect_type,
                 defects=sample.defects,
-            ).model_dump_json()
+            ).line(job.has_examples)
     receipt.keep(root, job_name)
     return receipt

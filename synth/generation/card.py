@@ -32,7 +32,7 @@ Made by defectsmith, in dataset format {format}. `recipe.yaml` holds every setti
 {table}
 
 Kinds of defect: {kinds}.
-
+{examples}
 ## Source and licence
 
 Every image here contains the source photos' pixels, so the source's licence applies.
@@ -60,6 +60,12 @@ synthetic = rows.filter(lambda split: split == "synthetic", input_columns="split
 Each category's folder follows MVTec AD's layout, for anomalib and other tools.
 """
 
+_EXAMPLES = """
+Real defects in `examples/` have the split `example`: {counts}. Defects of the kind `transplant`
+were made from them, so train on them and never test on them. Where `mask_proposed` is true, the
+mask is a guess.
+"""
+
 
 def card(
     manifest: Manifest, counts: Counter[tuple[str, str, int]], kinds: Counter[str], credit: Credit
@@ -71,7 +77,13 @@ def card(
         f"| {info.size} | {'the whole frame' if info.whole_frame else 'the part'} |"
         for name, info in manifest.categories.items()
     ]
+    examples = [
+        f"{count} of {_as_text(name)}"
+        for name in manifest.categories
+        if (count := counts[name, "example", 1])
+    ]
     return _CARD.format(
+        examples=_EXAMPLES.format(counts=", ".join(examples)) if examples else "",
         format=FORMAT,
         table="\n".join(table),
         kinds=", ".join(f"{_as_text(kind)} ({count})" for kind, count in sorted(kinds.items())),
@@ -107,7 +119,9 @@ def _plain(value: Any, key: str = "") -> Any:
             {k: v for k, v in i.items() if v is not None} if key == "effects" else i for i in items
         ]
     if isinstance(value, PurePath):
-        is_local = value.is_absolute() or key in ("textures", "folder", "file")
+        is_local = value.is_absolute() or key in ("textures", "folder", "file", "examples")
+        if key == "examples" and value.name.isdecimal():
+            return f"./{value.name}"  # or it would be read as a count
         return value.name if is_local else value.as_posix()
     return value
 

@@ -9,6 +9,8 @@ from statistics import median_low
 
 from ..dataset.schema import Crop, Variation
 from ..defects.sampler import Sampler
+from ..examples.marking import mark_examples
+from ..examples.mixture import layout_of, with_examples
 from ..foreground import poses
 from ..foreground.masks import MaskReview, find_parts
 from ..plumbing.errors import some
@@ -19,6 +21,7 @@ from ..plumbing.progress import OnProgress, log
 from ..recipe.schema import Box, Settings
 from ..source.arrays import Arrays
 from ..source.staging import Framing, Staged, StagedCategory, restage
+from .names import example_rows
 
 SEEN_PIXELS = 5  # across, at the working size: smaller defects are seen only if they are stark
 SURVEY_SIZE = 1024  # a part is found at no more than this, if its final size is not yet known
@@ -36,11 +39,12 @@ class Framed:
     framing: Framing
     scale: float  # working pixels for each of the photo's
     variation: Variation
+    dropped: Sequence[Staged] = ()  # examples for which no mask could be proposed
 
     def sampler(
         self, settings: Settings, seed: int, textures: dict[Path, StagedCategory]
     ) -> Sampler:
-        return Sampler(
+        sampler = Sampler(
             category=self.staged.name,
             settings=settings,
             seed=seed,
@@ -49,6 +53,9 @@ class Framed:
             framing=self.framing,
             smallest=settings.smallest_defect and settings.smallest_defect * self.scale,
         )
+        names = (row.file_name for row in example_rows(self.staged))
+        examples = dict(zip(names, self.staged.examples, strict=True))
+        return with_examples(sampler, examples, layout_of(self.review.whole_frame, self.variation))
 
 
 def survey_framing(settings: Settings) -> Framing:
@@ -88,7 +95,9 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
         shift=round(moves / math.sqrt(framing.crop.share if framing.crop else 1), 3),
         blur=round(declared.blur * width / 500, 2),
     )
-    return Framed(staged, review, framing, math.sqrt(height * width / math.prod(shape)), variation)
+    staged, dropped = mark_examples(staged, review.usable, layout_of(review.whole_frame, variation))
+    scale = math.sqrt(height * width / math.prod(shape))
+    return Framed(staged, review, framing, scale, variation, dropped)
 
 
 def _pose(arrays: Arrays) -> poses.Pose:

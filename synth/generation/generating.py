@@ -9,9 +9,18 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-from ..dataset.schema import CARD, MANIFEST, METADATA, RECIPE, CategoryInfo, Manifest
+from ..dataset.schema import (
+    CARD,
+    INFO_EXAMPLE_KEYS,
+    MANIFEST,
+    METADATA,
+    RECIPE,
+    CategoryInfo,
+    Manifest,
+)
 from ..dataset.writer import Receipt, claim
 from ..defects.sampler import check_effects, stage_textures
+from ..examples.twins import without_twins
 from ..foreground.drawn import drawn_digests
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import folder_name
@@ -56,7 +65,7 @@ def generate(
 
     with claim(root) as writer, job_map(workers, scheduler) as run:
         staged = stage(found, list(map(survey_framing, settings)), writer.scratch, run, on_progress)
-        splits = [split_by_scene(category, recipe.seed) for category in staged]
+        splits = [without_twins(split_by_scene(category, recipe.seed)) for category in staged]
         textures = stage_textures(settings, writer.scratch / "textures", run, on_progress)
         plan = _fingerprint(recipe_text + drawn_digests(settings), splits, textures.values())
         files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(s, recipe) for s in splits))
@@ -93,7 +102,7 @@ def _fingerprint(
             c.levels,
         )
         for c in staged
-        for s in c.train + c.test
+        for s in c.photos
     ]
     scenes = [(split.scenes, split.repeats) for split in splits]
     inputs = (
@@ -103,7 +112,16 @@ def _fingerprint(
         [len(c.train) for c in staged],
         list(map(version, libraries)),
     )
-    return hashlib.sha256(ascii(inputs).encode()).hexdigest()
+    examples = [
+        (
+            split.staged.name,
+            split.twins,
+            [bool(s.photo.mask and s.photo.mask.is_boxes) for s in own],
+        )
+        for split in splits
+        if (own := split.staged.examples)
+    ]
+    return hashlib.sha256(ascii((*inputs, *examples)).encode()).hexdigest()
 
 
 def _files(split: SplitCategory, recipe: Recipe) -> list[str]:
@@ -130,12 +148,15 @@ class _Generation:
         name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
         framed = frame(split.staged, settings, self.run, self.on_progress)
         category, review = framed.staged, framed.review
-        arrays = [item.arrays for item in category.train + category.test]
+        arrays = [item.arrays for item in category.photos]
         rows = dict(zip(arrays, names.photo_rows(replace(split, staged=category)), strict=True))
         sampler = framed.sampler(settings, self.recipe.seed, self.textures)
 
+        has_examples = bool(split.staged.examples)
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
-        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in review.usable])
+        sample_jobs = plan_samples(
+            sampler, [rows[arrays] for arrays in review.usable], has_examples
+        )
         receipts = chain(
             self.run(partial(write_photos, self.root), photo_jobs),
             self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs),
@@ -147,7 +168,7 @@ class _Generation:
             self.written.checksums.update(receipt.checksums)
             self.written.kinds.update(receipt.kinds)
 
-        self.lines.extend(row.model_dump_json() for row in rows.values())
+        self.lines.extend(row.line(has_examples) for row in rows.values())
         self.lines.extend(samples[index] for index in range(settings.count))
         self.counts.update((name, row.split, row.label) for row in rows.values())
         self.counts[name, "synthetic", 1] = settings.count
@@ -162,13 +183,20 @@ class _Generation:
             empty_masks=review.empty,
             unusual_masks=review.unusual,
             repeated_tests=split.repeats,
+            repeated_examples=split.twins,
+            dropped_examples=[category.source.origin(item.photo) for item in framed.dropped],
         )
 
     def write_texts(self, recipe_text: str) -> dict[str, str]:
         """The last files. Returns the checksums of the whole dataset."""
         manifest = Manifest(plan=self.plan, categories=self.infos)
+        plain = {
+            name: INFO_EXAMPLE_KEYS
+            for name, info in self.infos.items()
+            if not (self.counts[name, "example", 1] or info.dropped_examples)
+        }
         texts = {
-            MANIFEST: manifest.model_dump_json(indent=2) + "\n",
+            MANIFEST: manifest.model_dump_json(indent=2, exclude={"categories": plain}) + "\n",
             METADATA: "\n".join([*self.lines, ""]),
             RECIPE: recipe_text,
             CARD: card.card(manifest, self.counts, self.written.kinds, self.recipe.credit),

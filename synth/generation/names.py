@@ -6,21 +6,16 @@ from ..dataset.schema import Row
 from ..plumbing.files import folder_name
 from ..source.photos import Photo
 from ..source.splitting import SplitCategory
+from ..source.staging import StagedCategory
 
 
 def photo_rows(split: SplitCategory) -> list[Row]:
-    """The rows of a category's good images, then of its test images."""
+    """The rows of a category's good images, test images and examples."""
     staged = split.staged
     category, home, taken = staged.source, folder_name(staged.name), set[str]()
 
     def unique(folder: str, photo: Photo) -> str:
-        stem = folder_name(PurePosixPath(category.origin(photo)).stem)
-        name, number = f"{folder}/{stem}.png", 1
-        while name.casefold() in taken:
-            number += 1
-            name = f"{folder}/{stem}~{number}.png"
-        taken.add(name.casefold())
-        return name
+        return _unique(folder, category.origin(photo), taken)
 
     rows = []
     good = [unique("train/good", item.photo) for item in staged.train]
@@ -52,7 +47,40 @@ def photo_rows(split: SplitCategory) -> list[Row]:
                 original_sha256=item.original_digest,
             )
         )
+    return rows + example_rows(staged)
+
+
+def example_rows(staged: StagedCategory) -> list[Row]:
+    # Outside the category's folder, where anomalib would test on them.
+    home, taken, rows = f"examples/{folder_name(staged.name)}", set[str](), []
+    for item in staged.examples:
+        original = staged.source.origin(item.photo)
+        name = _unique(folder_name(str(item.photo.defect_type)), original, taken)
+        rows.append(
+            Row(
+                file_name=f"{home}/images/{name}",
+                category=staged.name,
+                split="example",
+                label=1,
+                mask_file_name=f"{home}/masks/{name}",
+                mask_proposed=item.is_proposed,
+                cropped_away=item.cropped_away,
+                defect_type=item.photo.defect_type,
+                original=original,
+                original_sha256=item.original_digest,
+            )
+        )
     return rows
+
+
+def _unique(folder: str, original: str, taken: set[str]) -> str:
+    stem = folder_name(PurePosixPath(original).stem)
+    name, number = f"{folder}/{stem}.png", 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{folder}/{stem}~{number}.png"
+    taken.add(name.casefold())
+    return name
 
 
 def sample_files(category: str, index: int) -> tuple[str, str]:

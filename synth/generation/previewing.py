@@ -21,6 +21,7 @@ from ..recipe.schema import Recipe
 from ..source.discovery import discover
 from ..source.photos import Category
 from ..source.staging import stage
+from .example_sheets import example_sections, write_proposals
 from .framing import Framed, frame, survey_framing
 from .sheets import sheet, tile, zoom
 
@@ -45,7 +46,7 @@ def preview(
         raise DefectsmithError(f"{out} holds photos or a dataset. Choose another --out.")
     for category in found:
         paths.append(out / f"{folder_name(category.name)}.preview.png")
-        write_whole(paths[-1], encode_png(_category_sheet(category, recipe, on_progress)))
+        write_whole(paths[-1], encode_png(_category_sheet(category, recipe, out, on_progress)))
     return paths
 
 
@@ -57,7 +58,9 @@ def glance(category: Category, recipe: Recipe, scratch: Path, on_progress: OnPro
     return frame(staged, settings, map, on_progress)
 
 
-def _category_sheet(category: Category, recipe: Recipe, on_progress: OnProgress) -> Image:
+def _category_sheet(
+    category: Category, recipe: Recipe, out: Path, on_progress: OnProgress
+) -> Image:
     settings = recipe.settings_for(category.name)
     check_effects([settings])
     with tempfile.TemporaryDirectory() as scratch:
@@ -66,12 +69,19 @@ def _category_sheet(category: Category, recipe: Recipe, on_progress: OnProgress)
         masks = [tile(item.arrays.image(), item.arrays.mask()) for item in framed.staged.train]
         what = "the whole frame is used" if framed.review.whole_frame else "object masks"
         sections = [(f"{category.name}: {what}", masks), _variation_section(framed, recipe.seed)]
+        mixed = framed.sampler(settings, recipe.seed, textures)
+        sections += example_sections(framed, mixed)
+        write_proposals(framed, out)
+        settings, plain = (
+            mixed.settings,
+            replace(framed, staged=replace(framed.staged, examples=[])),
+        )
         kinds = [(kind, defect) for kind, defect in settings.defects.items() if defect.weight]
         for row, (kind, defect) in enumerate(kinds):
             alone = settings.model_copy(
                 update={"defects": {kind: defect}, "defects_per_image": (1, 1)}
             )
-            sampler = framed.sampler(alone, recipe.seed, textures)
+            sampler = plain.sampler(alone, recipe.seed, textures)
             first, tiles = row * SAMPLES_PER_KIND, []
             for sample in map(sampler.sample, range(first, first + SAMPLES_PER_KIND)):
                 tiles += [tile(sample.image, sample.mask), zoom(sample.image, sample.mask)]

@@ -3,7 +3,7 @@
 import math
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -31,6 +31,10 @@ size: {size}  # the part's region gets as many pixels as a square of this side
 # This recipe sees defects from about {smallest} px across in your photos. If smaller ones matter:
 # smallest_defect: {half}
 
+# A few real defects make far better synthetic ones. Name a folder of them, or a count to take
+# from the masked test photos. Defective photos under train/ are examples anyway.
+# examples: 5
+
 # Ordinary drift in light, focus and position passes. Say what else is harmless:
 # variation:
 #   upside_down: true
@@ -56,6 +60,7 @@ class Finding:
     good: int
     test_good: int
     test_defective: int
+    examples: int
     sizes: list[tuple[int, ...]]  # (height, width), smallest first, of the images looked at
     scale: float  # original over working size
     part_area: float | None  # None for a texture
@@ -72,7 +77,7 @@ def init(
     recipe, findings = load_recipe("general"), []
     for category in discover(recipe, folder):
         with tempfile.TemporaryDirectory() as scratch:
-            framed = glance(category, recipe, Path(scratch), on_progress)
+            framed = glance(replace(category, examples=()), recipe, Path(scratch), on_progress)
         shapes = [item.original_shape for item in framed.staged.train]
         defective = sum(photo.defect_type is not None for photo in category.test)
         aside = share_to_test(len(category.train)) if category.needs_split else 0
@@ -82,6 +87,7 @@ def init(
                 len(category.train) - aside,
                 len(category.test) - defective + aside,
                 defective,
+                len(category.examples),
                 sorted(set(shapes), key=math.prod),
                 1 / framed.scale,
                 None if framed.review.whole_frame else framed.review.median_area,

@@ -1,6 +1,7 @@
 """From a recipe's file or name to a checked `Recipe`."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, get_args
 
@@ -21,11 +22,18 @@ _HEADINGS = {"mask", "variation", "credit"}
 _PATH_KEYS = {"source", "textures", "folder", "file"}
 
 
-def load_recipe(name: str | Path, *, count: int | None = None, seed: int | None = None) -> Recipe:
-    """Read a recipe by its path or shipped name. `count` and `seed` win over the file's."""
+def load_recipe(
+    name: str | Path,
+    *,
+    count: int | None = None,
+    seed: int | None = None,
+    examples: int | str | Path | None = None,
+) -> Recipe:
+    """Read a recipe by its path or shipped name. The arguments win over the file's."""
     path = _locate(str(name), Path())
     raw = _read_with_bases(path, MAX_EXTENDS)
-    forced = {"count": count} if count is not None else {}
+    given = {"count": count, "examples": _normalise(examples, Path(), "examples")}
+    forced = {key: value for key, value in given.items() if value is not None}
     raw |= forced | ({"seed": seed} if seed is not None else {})
     overrides = raw.pop("categories", None) or {}
     if len(overrides) > MAX_CATEGORIES:
@@ -103,7 +111,8 @@ def _normalise(value: Any, folder: Path, key: str = "", parent: str = "") -> Any
         return {name: _normalise(item, folder, name, key) for name, item in value.items()}
     if isinstance(value, list):
         return [_normalise(item, folder, key, parent) for item in value]
-    if isinstance(value, str) and key in _PATH_KEYS:
+    is_folder = key == "examples" and not re.fullmatch(r"[-+]?\d*\.?\d*", str(value))
+    if isinstance(value, str) and (key in _PATH_KEYS or is_folder):
         return folder / _portable(value)
     return _portable(value) if isinstance(value, str) and parent == "folders" else value
 

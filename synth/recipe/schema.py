@@ -19,6 +19,7 @@ from pydantic import (
 
 FORMAT = 2
 MAX_COUNT = 1_000_000
+TRANSPLANT_SHARE = 0.7
 
 Shape = Literal[
     "rectangle",
@@ -100,6 +101,17 @@ def _one_size_error(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         raise ValueError("write a whole number from 32 to 4096, or `native`") from error
 
 
+def _count_or_folder(value: Any) -> int | Path | None:
+    if value is None or isinstance(value, Path):
+        return value
+    if not (str(value).isdecimal() and len(str(value)) < 8):
+        raise ValueError("write a count from 0 up, or a folder")
+    return int(value)
+
+
+Examples = Annotated[
+    int | Path | None, BeforeValidator(_count_or_folder, json_schema_input_type=int | str | None)
+]
 Size = Annotated[
     Annotated[int, Field(ge=32, le=4096)] | Literal["native"], WrapValidator(_one_size_error)
 ]
@@ -292,6 +304,10 @@ class Settings(Section):
     """Classes in the photos' annotations that are not defects, such as the part's own."""
     include_test: bool = True
     """Whether the real test images go into the dataset."""
+    examples: Examples = None
+    """Real defects to multiply: a folder, or how many of the masked ones. 0 takes none at all."""
+    transplant_share: float | None = Field(None, ge=0, le=1)
+    """With examples, the share of synthetic images that are transplants. By default, 0.7."""
     defects_per_image: Annotated[WholeSpan, _within(1, 20)] = (1, 1)
     defects: dict[str, Defect] = {}
     """Kinds of defect, by name."""

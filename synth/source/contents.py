@@ -29,6 +29,11 @@ class Contents:
 def read_contents(folder: Path, settings: Settings) -> Contents:
     places = Places(folder, settings.folders)
     images, others = _list(folder, places.declared)
+    if isinstance(settings.examples, Path):
+        apart = settings.examples.expanduser().resolve()
+        if folder in apart.parents and not places.of(apart).defect_type:
+            images = [path for path in images if not path.is_relative_to(apart)]
+            others = [path for path in others if not path.is_relative_to(apart)]
     if settings.mask.file:
         images = [path for path in images if path.resolve() != settings.mask.file.resolve()]
     if settings.mask.folder:

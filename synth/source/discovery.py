@@ -8,6 +8,7 @@ from ..plumbing.errors import DefectsmithError, some, suggest
 from ..plumbing.progress import log
 from ..recipe.schema import Recipe
 from .categories import category_folders
+from .examples import choose_examples
 from .layouts import read_category
 from .listing import list_files
 from .marks import Marks
@@ -45,7 +46,7 @@ def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) ->
         )
     if absent:
         log.warning(f"not in {source}, so left out: {some(absent, 15)}.")
-    return [_read(name, found[name], recipe) for name in wanted if name in found]
+    return [_read(name, found, recipe) for name in wanted if name in found]
 
 
 def _find_categories(recipe: Recipe, source: Path) -> dict[str, Path]:
@@ -54,15 +55,19 @@ def _find_categories(recipe: Recipe, source: Path) -> dict[str, Path]:
     if listed and len(listed) == len(recipe.categories) and source.name not in listed:
         return listed
     found = category_folders(source, recipe.folders)
+    if isinstance(recipe.examples, Path) and len(found) > 1:
+        found = {name: path for name, path in found.items() if path != recipe.examples.resolve()}
     own = {name: folder for name, folder in listed.items() if recipe.categories[name].folders}
     return listed | found | own
 
 
-def _read(name: str, folder: Path, recipe: Recipe) -> Category:
-    settings = recipe.settings_for(name)
+def _read(name: str, found: dict[str, Path], recipe: Recipe) -> Category:
+    folder, settings = found[name], recipe.settings_for(name)
     category = read_category(name, folder, settings)
     if not category.train:
         raise DefectsmithError(f"{folder} has no good training images. Add some.")
+    has_own_folder = settings.examples != recipe.examples
+    category = choose_examples(category, settings, recipe.seed, [name] if has_own_folder else found)
     if not settings.include_test:
         category = replace(category, test=())
     if settings.mask.folder:
@@ -73,6 +78,8 @@ def _read(name: str, folder: Path, recipe: Recipe) -> Category:
     log.info(
         f"{name}: {len(category.train)} good and {len(category.test)} test images{skipped}{names}."
     )
+    if category.examples:
+        log.info(f"{name}: {len(category.examples)} real defects are examples.")
     defective = [photo for photo in category.test if photo.defect_type]
     unmasked = [category.origin(photo) for photo in defective if not photo.mask]
     if 0 < len(unmasked) < len(defective):

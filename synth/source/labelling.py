@@ -84,7 +84,7 @@ class _Labeller:
         for path in paths:
             if path in marked:
                 marks = self.marks[path]
-                self.result.defective.append(Photo(path, _label(marks) or "defect", marks))
+                self.result.defective.append(Photo(path, commonest_label(marks) or "defect", marks))
             elif said.get(path) == "bad":
                 self.result.defective.append(Photo(path, "defect"))
             elif path in self.marks or said[path] == "good":
@@ -104,7 +104,9 @@ class _Labeller:
     def _check_good(self, paths: list[Path], place: Place) -> None:
         """Marks or words that every photo of a good folder has are about the part itself."""
         marked = self._marked(paths)
-        names_a_defect = any(meaning(_label(self.marks[p])).verdict == "bad" for p in marked)
+        names_a_defect = any(
+            meaning(commonest_label(self.marks[p])).verdict == "bad" for p in marked
+        )
         if len(marked) == len(paths) and not names_a_defect:
             log.info(f"{paths[0].parent}: every good photo is marked, so the marks are not used.")
         elif marked:
@@ -126,7 +128,7 @@ class _Labeller:
         )
 
 
-def _label(marks: Marks) -> str:
+def commonest_label(marks: Marks) -> str:
     """The class that most of a photo's regions have. Mask files name none."""
     labels = Counter(region.label for item in marks.annotations for region in item.regions)
     return printable(labels.most_common(1)[0][0]) if labels else ""

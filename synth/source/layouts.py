@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..plumbing.progress import log
@@ -27,7 +28,11 @@ def read_category(name: str, folder: Path, settings: Settings) -> Category:
     if contents.unpaired:
         unpaired = relative(contents.unpaired, folder)
         log.warning(f"{name}: these match no photo, so they are not used: {unpaired}.")
-    return Category(name, folder, train, test + labelled.defective, contents.others)
+    defective = [
+        replace(photo, is_filed_for_training=contents.places[photo.path].split == "train")
+        for photo in labelled.defective
+    ]
+    return Category(name, folder, train, test + defective, contents.others)
 
 
 def _good_photos(name: str, labelled: Labelled) -> tuple[list[Photo], list[Photo]]:

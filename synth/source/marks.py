@@ -23,6 +23,12 @@ class Marks:
         """The file to name in a message."""
         return self.files[0] if self.files else self.annotations[0].file
 
+    @property
+    def is_boxes(self) -> bool:
+        """Whether the marks only say roughly where the defects are."""
+        kinds = {region.kind for annotation in self.annotations for region in annotation.regions}
+        return not self.files and kinds <= {"box", "rectangle"}
+
     def is_blank(self) -> bool:
         drawn = any(annotation.regions for annotation in self.annotations)
         return not (drawn or any(self._read(path).any() for path in self.files))

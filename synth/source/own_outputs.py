@@ -5,13 +5,15 @@ from pathlib import Path
 
 from ..dataset.schema import is_dataset
 
+PROPOSED = ".proposed"  # ends the name of a preview's folder of masks
+
 _EXPORTED = re.compile(r"\d{7}_.+\.png")
-_UNPACKED_SHARD = re.compile(r"((train|synthetic|test)-\d{7})\.(png|mask\.png|json)")
+_UNPACKED_SHARD = re.compile(r"((train|example|synthetic|test)-\d{7})\.(png|mask\.png|json)")
 _TABLES = ("predictions.csv", "regions.csv", "scores.csv", "results.json")
 
 
 def is_own_folder(folder: Path) -> bool:
-    return is_dataset(folder) or holds_synthetic_defects(folder)
+    return folder.suffix == PROPOSED or is_dataset(folder) or holds_synthetic_defects(folder)
 
 
 def holds_synthetic_defects(folder: Path) -> bool:

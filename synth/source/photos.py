@@ -13,6 +13,8 @@ class Photo:
     path: Path
     defect_type: str | None = None  # None for a good part
     mask: Marks | None = None  # of its defects, or of the part in a training photo
+    is_filed_for_training: bool = False  # a defective photo under `train/`
+    name: str | None = None  # its path in a folder of examples
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Category:
     train: Sequence[Photo]
     test: Sequence[Photo] = ()
     skipped: Sequence[Path] = ()
+    examples: Sequence[Photo] = ()  # real defects to learn from, which are never tested on
 
     @property
     def needs_split(self) -> bool:
@@ -32,4 +35,4 @@ class Category:
         """A photo's name in messages and metadata, never an absolute path."""
         inside = photo.path.is_relative_to(self.folder)
         path = photo.path.relative_to(self.folder) if inside else Path(photo.path.name)
-        return printable(path.as_posix())
+        return photo.name or printable(path.as_posix())

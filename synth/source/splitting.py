@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class SplitCategory:
     staged: StagedCategory
     scenes: list[int]  # for each training photo, the index of its scene's first shot
     repeats: dict[str, str]  # test photos left out, each with the training photo that it repeats
+    twins: dict[str, str] = field(default_factory=dict)  # the same, each with its example
 
 
 def split_by_scene(category: StagedCategory, seed: int) -> SplitCategory:
@@ -86,11 +87,11 @@ def _scenes_to_test(scenes: Sequence[int], seed: int) -> set[int]:
 def _repeated_tests(category: StagedCategory, trained: Sequence[Thumbnail]) -> dict[Staged, Staged]:
     """Each good test photo that repeats a training one, with that one."""
     tests = [item for item in category.test if not item.photo.defect_type]
-    by_mark = {mark: item for item in reversed(category.train) for mark in _marks(item)}
+    by_mark = {mark: item for item in reversed(category.train) for mark in copy_marks(item)}
     found = find_repeats(list(threaded(_thumbnail, tests)), trained)
     twins = {}
     for item, repeated in zip(tests, found, strict=True):
-        if copies := [by_mark[mark] for mark in _marks(item) if mark in by_mark]:
+        if copies := [by_mark[mark] for mark in copy_marks(item) if mark in by_mark]:
             twins[item] = copies[0]
         elif repeated is not None:
             twins[item] = category.train[repeated]
@@ -100,11 +101,11 @@ def _repeated_tests(category: StagedCategory, trained: Sequence[Thumbnail]) -> d
 def _known_copies(photos: Sequence[Staged]) -> Iterable[tuple[int, int]]:
     first: dict[str, int] = {}
     return [
-        (first.setdefault(mark, n), n) for n, item in enumerate(photos) for mark in _marks(item)
+        (first.setdefault(mark, n), n) for n, item in enumerate(photos) for mark in copy_marks(item)
     ]
 
 
-def _marks(item: Staged) -> list[str]:
+def copy_marks(item: Staged) -> list[str]:
     """What exact copies share, and Roboflow's flipped or cropped ones: NAME_jpg.rf.HASH.jpg."""
     named = _ROBOFLOW_COPY.fullmatch(item.photo.path.stem)
     return [item.digest, f"{named[1]}.rf"] if named else [item.digest]
@@ -112,7 +113,7 @@ def _marks(item: Staged) -> list[str]:
 
 def _refuse_good_and_defective(category: StagedCategory) -> None:
     """Compares full-size pixels, since a small defect may vanish at the working size."""
-    photos = category.train + category.test
+    photos = category.photos
     good = {s.original_digest: s.photo.path for s in photos if not s.photo.defect_type}
     for item in photos:
         if item.photo.defect_type and (twin := good.get(item.original_digest)):

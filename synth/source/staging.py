@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -54,6 +54,7 @@ class Staged:
     cropped_away: float = 0  # the share of the marked pixels
     problem: str | None = None
     has_blank_mask: bool = False  # a defect that nobody drew has no known place
+    is_proposed: bool = False  # whether an example's mask is ours, and not the user's
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,20 @@ class StagedCategory:
     train: list[Staged]
     test: list[Staged]
     levels: Levels | None
+    examples: list[Staged] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return self.source.name
+
+    @property
+    def photos(self) -> list[Staged]:
+        return self.train + self.test + self.examples
+
+    def holding(self, photos: list[Staged]) -> "StagedCategory":
+        """With each of `self.photos` replaced by the one in its place."""
+        good, end = len(self.train), len(self.train) + len(self.test)
+        return replace(self, train=photos[:good], test=photos[good:end], examples=photos[end:])
 
 
 def stage(
@@ -79,7 +90,7 @@ def stage(
         _stage_category(category, framing, scratch / str(number), run, on_progress)
         for number, (category, framing) in enumerate(zip(categories, framings, strict=True))
     ]
-    _refuse_unreadable([item for c in staged for item in c.train + c.test])
+    _refuse_unreadable([item for c in staged for item in c.photos])
     return staged
 
 
@@ -88,10 +99,9 @@ def restage(
 ) -> StagedCategory:
     """Read the photos again in another framing. The good ones' object masks follow."""
     job, label = partial(_stage_job, framing, category.levels), f"{category.name}: reading"
-    items = _in_jobs(job, category.train + category.test, label, run, on_progress)
+    items = _in_jobs(job, category.photos, label, run, on_progress)
     _refuse_unreadable(items)
-    count = len(category.train)
-    return replace(category, train=items[:count], test=items[count:])
+    return category.holding(items)
 
 
 def _refuse_unreadable(staged: Sequence[Staged]) -> None:
@@ -118,7 +128,8 @@ def _stage_category(
         return _in_jobs(job, items, f"{category.name}: reading", run, on_progress)
 
     scratch.mkdir(parents=True, exist_ok=True)
-    photos, count = enumerate([*category.train, *category.test]), len(category.train)
+    photos = enumerate([*category.train, *category.test, *category.examples])
+    count, end = len(category.train), len(category.train) + len(category.test)
     staged = read([Staged(photo, Arrays(f"{scratch}/{n}")) for n, photo in photos], None)
     levels = _levels(category, staged[:count], run)
     # 16-bit photos are read again, now that the training images have set their range.
@@ -126,7 +137,7 @@ def _stage_category(
     staged = [next(deep) if item.deep_range else item for item in staged]
     if levels and levels.black:
         staged = [s if s.deep_range or s.problem else _too_shallow(s) for s in staged]
-    return StagedCategory(category, staged[:count], staged[count:], levels)
+    return StagedCategory(category, staged[:count], staged[count:end], levels, staged[end:])
 
 
 def _levels(category: Category, train: Sequence[Staged], run: Map) -> Levels | None:

@@ -1,0 +1,203 @@
+"""Taking a real defect apart: the clean surface that it hides, and how it departs from that."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..plumbing.images import Floats, Image, Mask
+from ..plumbing.morphology import Regions, dilate, disk
+from .looks import Look
+from .matching import Pattern, Spot, Surface, points_of, pose_of, some_of
+from .tones import around, depth, filled, magnitude, smooth, to_pixels, to_tones, with_channels
+
+JOINED_WITHIN = 9  # pixels; marks this close are one defect
+MOST_PER_PHOTO = 6
+POINTS = 72  # at which surroundings are compared
+CLEAN_MATCHES = 3
+SEARCH_TRIES = 1500
+
+
+@dataclass(frozen=True)
+class Good:
+    surface: Surface
+    mask: Mask
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a category's parts lie in their frames."""
+
+    is_texture: bool
+    turns: bool
+
+
+@dataclass(frozen=True)
+class Donor:
+    """One real defect, ready to be transplanted. Every job is sent it, so its pixels are a file."""
+
+    example: str
+    defect_type: str
+    file: str
+    centre: complex  # in its layers
+    size: complex  # its length and width
+    axis: float  # the direction of its length
+    pattern: Pattern  # of the clean surface under and around it
+    grain: complex
+    home: Spot  # relative to the part's pose, or for a texture in fractions of the frame
+    bound: float  # from 0 for a mark on a plain surface, to 1 for a change to the part's structure
+    on_part: float  # the least share of a transplant that must lie on the part
+    look: Look
+
+    def layers(self) -> Floats:
+        """(H, W, 2 × channels + 2): the clean tones, the change, its opacity and the mask."""
+        return np.load(self.file)
+
+
+def separate(mask: Mask) -> list[Mask]:
+    """A photo's defects, largest first."""
+    regions = Regions(dilate(mask, disk(JOINED_WITHIN)))
+    areas = regions.overlap(mask)
+    largest = np.argsort(-areas, kind="stable")[:MOST_PER_PHOTO]
+    return [mask & (regions.labels == label) for label in largest if areas[label]]
+
+
+def make_donor(
+    names: tuple[str, str],
+    photo: Surface,
+    masks: tuple[Mask, Mask],
+    goods: Sequence[Good],
+    layout: Layout,
+    file: Path,
+) -> Donor:
+    """`names` are the example's and its type's; `masks` this defect's and all of the photo's."""
+    rng, (own, marked) = np.random.default_rng(0), masks
+    margin = int(np.clip(0.3 * math.sqrt(np.count_nonzero(own)), 9, 20))
+    window = around(own, margin)
+    corner = complex(window[1].start, window[0].start)
+    mask, known = own[window], ~dilate(marked[window], disk(3))
+    near = depth(~mask) <= margin
+    ring = near & known if (near & known).any() else near
+    centre = complex(points_of(mask).mean())
+    at_edge = np.count_nonzero(own[2:-2, 2:-2]) < np.count_nonzero(own)
+
+    points = rng.choice(points_of(ring), 2 * POINTS)
+    outside = Pattern(points - centre, photo.tones_at(points[None] + corner, False)[0], False)
+    found = [(_find(outside, centre + corner, photo, good, layout, rng), good) for good in goods]
+    found.sort(key=lambda match: match[0].misfit)
+    seen = to_tones(photo.image[window])
+    twins = [_seen_from(spot, good, centre, seen.shape) for spot, good in found[:CLEAN_MATCHES]]
+    structure = _shared(seen, np.mean(twins, axis=0), ring)
+    clean = structure + filled(seen - structure, known)
+    change, opacity = _change(seen - clean, mask, ring)
+    np.save(file, np.dstack([clean, change, opacity, mask]).astype(np.float32))
+
+    whole = photo.image.copy()
+    whole[window][~known] = to_pixels(clean)[~known]
+    healed = Surface(whole)
+    size, axis = _extent(mask)
+    part_area = np.count_nonzero(found[0][1].mask)
+    return Donor(
+        *names,
+        file=str(file),
+        centre=centre,
+        size=size,
+        axis=axis,
+        pattern=_pattern(healed, own, margin, centre + corner, at_edge, rng),
+        grain=complex(healed.grain_at(points + corner).mean()),
+        home=_home(*found[0], centre + corner, own.shape, layout),
+        bound=0 if layout.is_texture else _bound(structure, change, mask),
+        on_part=0.8 * _share_on_part(mask, centre, *found[0]),
+        look=Look.of(whole, photo.image, own, part_area),
+    )
+
+
+def _find(
+    pattern: Pattern, at: complex, photo: Surface, good: Good, layout: Layout, rng: Generator
+) -> Spot:
+    """The place on a good photo that is most like the defect's."""
+    if layout.turns or layout.is_texture:
+        starts = some_of(np.flatnonzero(good.mask), good.mask.shape[1], SEARCH_TRIES // 2, rng)
+    else:
+        moves = 0.025 * math.sqrt(good.mask.size) * rng.standard_normal((2, SEARCH_TRIES // 8))
+        starts = at + moves[0] + 1j * moves[1]
+    angles = np.zeros(len(starts))
+    if layout.turns:
+        own = photo.grain_at(pattern.points + at).mean()
+        angles = np.angle(good.surface.grain_at(starts) * own.conj()) / 2
+        starts, angles = np.tile(starts, 2), np.concatenate([angles, angles + math.pi])
+    spot = pattern.best(good.surface, starts, angles)
+    return pattern.settled(good.surface, spot, (5, 3, 1.5, 0.7), 48, rng)
+
+
+def _seen_from(spot: Spot, good: Good, centre: complex, shape: tuple[int, ...]) -> Floats:
+    """A good photo's tones, laid over the defect's window."""
+    turn = cmath.exp(1j * spot.angle)
+    start = spot.at - turn * centre
+    motion = np.array([[turn.real, -turn.imag, start.real], [turn.imag, turn.real, start.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    twin: Image = cv2.warpAffine(
+        good.surface.image, motion, shape[1::-1], None, flags, cv2.BORDER_REPLICATE
+    )
+    return with_channels(to_tones(twin), shape[2])
+
+
+def _shared(seen: Floats, twin: Floats, ring: Mask) -> Floats:
+    """The good photos' tones, as far as their detail foretells the example's. Grain does not."""
+    own, other = (smooth(t, 0.8) - filled(smooth(t, 5), ring) for t in (seen, twin))
+    own, other = own[ring].ravel(), other[ring].ravel()
+    agreement = own @ other / math.sqrt((own @ own) * (other @ other) + 1e-9)
+    return twin * np.float32(np.clip((agreement - 0.4) / 0.35, 0, 1))
+
+
+def _change(difference: Floats, mask: Mask, ring: Mask) -> tuple[Floats, Floats]:
+    """The difference without the donor's grain, and how far the defect hides what lies under it."""
+    grain = float(np.median(magnitude(difference)[ring])) + 0.004
+    strength = np.sqrt(smooth(magnitude(difference) ** 2, 1))
+    # A faint defect is no more than the grain around it, and must keep its own strongest part.
+    floor = min(1.5 * grain, 0.5 * float(np.percentile(strength[mask], 90))) + 1e-6
+    opacity = ((strength - floor) / (1.5 * floor)).clip(0, 1)[..., None]
+    return opacity * difference + (1 - opacity) * smooth(difference, 1.5), opacity
+
+
+def _bound(structure: Floats, change: Floats, mask: Mask) -> float:
+    """How much of the change is the loss of what a good part has there."""
+    detail = magnitude(structure - smooth(structure, 2 + float(depth(mask).max()) / 2))[mask]
+    share = math.sqrt(np.mean(detail**2) / (np.mean(magnitude(change)[mask] ** 2) + 1e-6))
+    return float(np.clip((share - 0.2) / 0.4, 0, 1))
+
+
+def _share_on_part(mask: Mask, centre: complex, spot: Spot, good: Good) -> float:
+    points = spot.at + cmath.exp(1j * spot.angle) * (points_of(mask) - centre)
+    rows = points.imag.astype(int).clip(0, good.mask.shape[0] - 1)
+    return float(good.mask[rows, points.real.astype(int).clip(0, good.mask.shape[1] - 1)].mean())
+
+
+def _extent(mask: Mask) -> tuple[complex, float]:
+    points = points_of(mask) - points_of(mask).mean()
+    axis = float(np.angle((points**2).sum())) / 2
+    upright = points * cmath.exp(-1j * axis)
+    return complex(np.ptp(upright.real) + 1, np.ptp(upright.imag) + 1), axis
+
+
+def _pattern(
+    healed: Surface, mask: Mask, margin: int, centre: complex, at_edge: bool, rng: Generator
+) -> Pattern:
+    beyond = margin // 2 if at_edge else 0
+    near = dilate(np.pad(mask, beyond), disk(2 * margin))
+    points = rng.choice(points_of(near), POINTS) - complex(beyond, beyond)
+    tones = healed.tones_at(points[None], at_edge)[0]
+    return Pattern(points - centre, tones, at_edge)
+
+
+def _home(spot: Spot, good: Good, at: complex, shape: tuple[int, ...], layout: Layout) -> Spot:
+    if layout.is_texture:
+        return Spot(complex(at.real / shape[1], at.imag / shape[0]), 0, spot.misfit)
+    pose = pose_of(good.mask, layout.turns)
+    offset = (spot.at - pose.at) * cmath.exp(-1j * pose.angle)
+    return Spot(offset, spot.angle - pose.angle, spot.misfit)

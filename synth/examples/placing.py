@@ -1,0 +1,121 @@
+"""Choosing where on a good part a transplant goes, and which way it points."""
+
+import cmath
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from ..dataset.schema import Window
+from ..defects.part import Part
+from ..plumbing.images import Mask
+from .donors import Donor, Layout
+from .matching import Pattern, Spot, Surface, pose_of, some_of
+from .warps import Warp
+
+CLEAR_GRAIN = 0.25
+MISFIT_TIMES, MISFIT_SLACK = 2.5, 0.006  # allowed, against the best that any good photo gave
+LARGE = 0.45  # a defect's size; with this much of the part's structure, it can only stay in place
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """How a part lies in its whole frame."""
+
+    pose: Spot
+    frame: tuple[int, ...]
+    is_texture: bool
+
+    @classmethod
+    def of(cls, part: Mask, layout: Layout) -> "Whereabouts":
+        pose = Spot(0, 0) if layout.is_texture else pose_of(part, layout.turns)
+        return cls(pose, part.shape, layout.is_texture)
+
+    def home(self, donor: Donor) -> Spot:
+        """The place on this part where the real defect lay on its own."""
+        own = donor.home
+        if self.is_texture:
+            return Spot(complex(own.at.real * self.frame[1], own.at.imag * self.frame[0]), 0)
+        at = self.pose.at + own.at * cmath.exp(1j * self.pose.angle)
+        return Spot(at, own.angle + self.pose.angle)
+
+
+@dataclass(frozen=True)
+class Host:
+    """The good part, or the window of it, that takes transplants."""
+
+    part: Part
+    surface: Surface
+    whereabouts: Whereabouts
+    window: Window | None
+
+    def home(self, donor: Donor) -> Spot:
+        home = self.whereabouts.home(donor)
+        corner = complex(self.window.x, self.window.y) if self.window else 0
+        return replace(home, at=home.at - corner)
+
+
+def is_fixed(donor: Donor) -> bool:
+    return donor.bound > 0.5 and donor.look.size > LARGE
+
+
+def place(
+    donor: Donor, host: Host, daring: float, beside: Spot | None, rng: Generator
+) -> tuple[Warp, Spot] | None:
+    """A shape and a spot whose surroundings match. With little `daring`, it stays near home."""
+    freedom = daring * (0.08 if is_fixed(donor) else 1 - 0.7 * donor.bound)
+    warp = Warp.draw(donor, freedom, math.sqrt(len(host.part.inside)), rng)
+    stays = is_fixed(donor) or rng.random() > daring * (0.9 - 0.2 * donor.bound)
+    if not stays and rng.random() < 0.5:
+        warp = warp.mirrored(cmath.phase(donor.grain) / 2)
+    pattern = replace(donor.pattern, points=warp(donor.pattern.points))
+    if stays:
+        spot = pattern.settled(host.surface, host.home(donor), (6,), 40, rng)
+    else:
+        spot = _anywhere(donor, pattern, host, beside, rng)
+    steps = (4, 2, 1) if donor.bound > 0.3 else (3,)
+    spot = pattern.settled(host.surface, spot, steps, 24, rng)
+    if spot.misfit * daring > MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + _slack(donor):
+        return None
+    return warp, replace(spot, angle=spot.angle + _swerve(donor, freedom, rng))
+
+
+def _slack(donor: Donor) -> float:
+    """Bold surroundings never match as closely as plain ones."""
+    return 0.12 * float(donor.pattern.tones.var(axis=0).mean())
+
+
+def _anywhere(
+    donor: Donor, pattern: Pattern, host: Host, beside: Spot | None, rng: Generator
+) -> Spot:
+    """The best of a few spots: few, so that a plain surface gets defects all over."""
+    part, tries = host.part, 16 + int(110 * max(donor.bound, pattern.sees_edge))
+    at = some_of(part.inside, part.mask.shape[1], tries, rng)
+    moves = rng.standard_normal(tries) + 1j * rng.standard_normal(tries)
+    if beside:
+        at = beside.at + 0.4 * donor.size.real * moves
+    elif pattern.sees_edge:
+        at[::2] = some_of(part.outline, part.mask.shape[1], len(at[::2]), rng)
+        at[::2] += 0.3 * donor.size.real * moves[::2]
+    if abs(donor.grain) > CLEAR_GRAIN:
+        angles = np.angle(host.surface.grain_at(at) * donor.grain.conjugate()) / 2
+        angles = angles + math.pi * rng.integers(2, size=tries)
+    else:
+        angles = host.home(donor).angle + math.pi / 2 * rng.integers(4, size=tries)
+    if donor.bound > 0.3 and not beside:
+        # A round part has the same structure all the way around its centre.
+        home, turns = host.home(donor), rng.uniform(0, 2 * math.pi, len(at[::8]))
+        arm = donor.home.at * cmath.exp(1j * host.whereabouts.pose.angle)
+        at[::8], angles[::8] = home.at + arm * (np.exp(1j * turns) - 1), home.angle + turns
+    return pattern.best(host.surface, at, angles)
+
+
+def _swerve(donor: Donor, freedom: float, rng: Generator) -> float:
+    """A mark that ran along the grain or lay on an edge keeps its direction. Others turn freely."""
+    is_along = abs(math.cos(donor.axis - cmath.phase(donor.grain) / 2)) < 0.35
+    is_square = abs(math.sin(2 * donor.axis)) < 0.2
+    is_held = donor.size.real > 1.8 * donor.size.imag and (is_along or is_square)
+    if is_held or donor.pattern.sees_edge or donor.bound > 0.3 or rng.random() < 0.5:
+        return 0.07 * freedom * rng.standard_normal()
+    return freedom * rng.uniform(-math.pi, math.pi)

@@ -1,0 +1,88 @@
+"""Finding the test photos that show an example's own defect again."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..plumbing.errors import some
+from ..plumbing.images import Floats, Mask, as_grey, resize, resize_mask, working_shape
+from ..plumbing.jobs import spread
+from ..plumbing.morphology import dilate, disk
+from ..plumbing.progress import log
+from ..source.alignment import evened
+from ..source.likeness import Thumbnail, is_same_scene
+from ..source.splitting import SplitCategory, copy_marks
+from ..source.staging import Staged
+from .tones import around
+
+SIZE = 320  # photos are compared at no more than this
+MARGIN, MOST_SHIFT = 16, 0.08  # pixels around the defect, and of the frame
+COMPARED_GOODS = 16
+LEAST_LIKENESS = 0.5
+BEYOND_GOOD = 0.25  # the share of the way from the good photos' likeness to a perfect one
+
+
+def without_twins(split: SplitCategory) -> SplitCategory:
+    category = split.staged
+    if not (category.examples and category.test):
+        return split
+    goods = [_detail(item) for item in spread(category.train, COMPARED_GOODS)]
+    examples = [_Example(item, goods) for item in category.examples]
+    origin, kept, twins = category.source.origin, [], {}
+    for item in category.test:
+        if twin := _twin_of(item, examples):
+            twins[origin(item.photo)] = origin(twin.photo)
+        else:
+            kept.append(item)
+    if twins:
+        log.warning(f"{category.name}: {some(twins)} repeat an example, so they are not tested.")
+    return replace(split, staged=replace(category, test=kept), twins=twins)
+
+
+def _twin_of(item: Staged, examples: Sequence["_Example"]) -> Staged | None:
+    for example in examples:
+        if not set(copy_marks(item)).isdisjoint(copy_marks(example.item)):
+            return example.item
+    if not item.photo.defect_type:
+        return None
+    detail = _detail(item)
+    mask = resize_mask(item.arrays.mask(), detail.shape) if item.photo.mask else None
+    return next((e.item for e in examples if e.is_shown_by(item, detail, mask)), None)
+
+
+class _Example:
+    """Another exposure, or the same pit some hours later, has the same fine detail around it."""
+
+    def __init__(self, item: Staged, goods: Sequence[Floats]) -> None:
+        self.item, self._detail = item, _detail(item)
+        mask = resize_mask(item.arrays.mask(), self._detail.shape) if item.photo.mask else None
+        # With no mask there is no place to look at, and the photos are compared whole.
+        self._mask = mask if mask is not None and mask.any() else None
+        if self._mask is not None:
+            self._shift = round(MOST_SHIFT * math.sqrt(self._mask.size))
+            self._near = dilate(self._mask, disk(2 * self._shift))
+            self._window = around(self._mask, MARGIN)
+            usual = max(map(self.likeness, goods))
+            self.needed = max(LEAST_LIKENESS, usual + BEYOND_GOOD * (1 - usual))
+
+    def is_shown_by(self, item: Staged, detail: Floats, mask: Mask | None) -> bool:
+        if self._mask is None:
+            return is_same_scene(*(Thumbnail.of(i.arrays.image()) for i in (self.item, item)))
+        if mask is not None and mask.any():
+            if not (resize_mask(mask, self._near.shape) & self._near).any():
+                return False
+        return self.likeness(detail) > self.needed
+
+    def likeness(self, detail: Floats) -> float:
+        padded = np.pad(resize(detail, self._detail.shape), self._shift)
+        searched = padded[tuple(slice(s.start, s.stop + 2 * self._shift) for s in self._window)]
+        fits = cv2.matchTemplate(searched, self._detail[self._window], cv2.TM_CCORR_NORMED)
+        return float(fits.max())
+
+
+def _detail(item: Staged) -> Floats:
+    grey = as_grey(item.arrays.image())
+    return evened(resize(grey, working_shape(grey.shape, SIZE, native=True)).astype(np.float32))

@@ -1,0 +1,115 @@
+"""The random changes of shape that turn one real defect into many."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..defects.optics import clouds
+from ..plumbing.images import Floats
+from .donors import Donor
+from .matching import Points, Spot
+
+MOST_SCALE = 2.5  # times larger or smaller
+MOST_STRETCH = 1.6
+SHORTEST = 2.5  # pixels
+BEND = 0.07  # of its length
+PIECE_SHARE = 0.35
+PIECES_FROM = 12  # pixels long
+
+
+@dataclass(frozen=True)
+class Warp:
+    """Points go from the donor's centre to the spot as a·z + b·z̄, which is any linear map."""
+
+    a: complex
+    b: complex
+    freedom: float
+
+    @classmethod
+    def draw(cls, donor: Donor, freedom: float, room: float, rng: Generator) -> "Warp":
+        """With no freedom the defect is at most mirrored. `room` is the part's width."""
+        # What is large already mostly shrinks, and a speck mostly grows.
+        extent = math.sqrt(donor.size.real * donor.size.imag)
+        high = min(MOST_SCALE, max(0.6 * room / extent, 1.1))
+        low = min(max(1 / MOST_SCALE, SHORTEST / extent), 1)
+        scale = math.exp(freedom * rng.uniform(math.log(low), math.log(high)))
+        stretch = MOST_STRETCH ** (freedom * rng.uniform(-1, 1))
+        along, across = scale * stretch, max(scale / stretch, min(1.5 / donor.size.imag, 1))
+        a, b = (along + across) / 2, (along - across) / 2 * cmath.exp(2j * donor.axis)
+        return cls(a, b, freedom)
+
+    def mirrored(self, axis: float) -> "Warp":
+        flip = cmath.exp(2j * axis)
+        return Warp(flip * self.b.conjugate(), flip * self.a.conjugate(), self.freedom)
+
+    @property
+    def scale(self) -> float:
+        return math.sqrt(abs(abs(self.a) ** 2 - abs(self.b) ** 2))
+
+    def __call__(self, points: Points) -> Points:
+        return (self.a * points + self.b * points.conj()).astype(np.complex64)
+
+    def undone(self, points: Points) -> Points:
+        area = abs(self.a) ** 2 - abs(self.b) ** 2
+        return (self.a.conjugate() / area) * points - (self.b / area) * points.conj()
+
+
+def warped(
+    donor: Donor, warp: Warp, spot: Spot, frame: tuple[int, ...], rng: Generator
+) -> tuple[tuple[slice, slice], Floats] | None:
+    """A window of the frame, and the donor's layers as they fall in it."""
+    layers, turn = donor.layers(), cmath.exp(1j * spot.angle)
+    if warp.scale < 0.7:
+        layers = cv2.GaussianBlur(layers, (0, 0), 0.35 / warp.scale)
+    bend = min(BEND * warp.freedom * donor.size.real, 2 + donor.size.imag, 10) * rng.random()
+    outline = cv2.convexHull(cv2.findNonZero((layers[..., -1] > 0.1).view(np.uint8)))
+    if outline is None:
+        return None
+    reach = spot.at + turn * warp(outline.reshape(-1, 2) @ np.array([1, 1j]) - donor.centre)
+    margin = 3 + (1 + 1.5 * bend) * warp.scale
+    rows, columns = (
+        slice(max(int(ends.min() - margin), 0), min(int(ends.max() + margin) + 1, side))
+        for ends, side in zip((reach.imag, reach.real), frame, strict=False)
+    )
+    if min(rows.stop - rows.start, columns.stop - columns.start) < 3:
+        return None
+    y, x = (np.arange(span.start, span.stop, dtype=np.float32) for span in (rows, columns))
+    down, across = (warp.undone(z / turn) for z in (1j * (y - spot.at.imag), x - spot.at.real))
+    source = (down + donor.centre).astype(np.complex64)[:, None] + across.astype(np.complex64)
+    where = source.view(np.float32).reshape(*source.shape, 2)
+    where += bend * cv2.merge([clouds(source.shape, 3, rng) for _ in "xy"])
+    # OpenCV resamples up to four channels at a time.
+    fallen = np.dstack(
+        [
+            cv2.remap(np.ascontiguousarray(some), where, None, method, None, cv2.BORDER_REPLICATE)
+            for some, method in _resampling(layers)
+        ]
+    )
+    fallen[..., -1] *= cv2.inRange(where, (-1, -1), layers.shape[1::-1]) > 0
+    return (rows, columns), fallen
+
+
+def _resampling(layers: Floats) -> list[tuple[Floats, int]]:
+    """Only the change itself is worth the sharper method."""
+    channels = layers.shape[2] // 2 - 1
+    return [
+        (layers[..., :channels], cv2.INTER_LINEAR),
+        (layers[..., channels:-2], cv2.INTER_CUBIC),
+        (layers[..., -2:], cv2.INTER_LINEAR),
+    ]
+
+
+def piece_of(cover: Floats, donor: Donor, warp: Warp, rng: Generator) -> Floats:
+    """Often the whole mask, and else a rounded piece of it."""
+    length = donor.size.real * warp.scale
+    inside = np.flatnonzero(cover > 0.5)
+    if rng.random() > PIECE_SHARE or length < PIECES_FROM or not inside.size:
+        return cover
+    row, column = divmod(int(rng.choice(inside)), cover.shape[1])
+    y, x = (np.arange(side, dtype=np.float32) for side in cover.shape)
+    distance = np.hypot((y - row)[:, None], x - column) * (1 + 0.2 * clouds(cover.shape, 5, rng))
+    return cover * (distance < length * rng.uniform(0.15, 0.5))
