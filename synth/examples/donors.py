@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..plumbing.images import Floats, Image, Mask
+from ..plumbing.images import Floats, Mask
 from ..plumbing.morphology import Regions, dilate, disk
 from .looks import Look
 from .matching import Pattern, Spot, Surface, points_of, pose_of, some_of
+from .overlay import motion_to, moved
 from .tones import around, depth, filled, magnitude, smooth, to_pixels, to_tones, with_channels
 
 JOINED_WITHIN = 9  # pixels; marks this close are one defect
 MOST_PER_PHOTO = 6
 POINTS = 72  # at which surroundings are compared
 CLEAN_MATCHES = 3
-SEARCH_TRIES = 1500
+SEARCH_TRIES = 190
 
 
 @dataclass(frozen=True)
@@ -121,16 +121,16 @@ def _find(
     pattern: Pattern, at: complex, photo: Surface, good: Good, layout: Layout, rng: Generator
 ) -> Spot:
     """The place on a good photo that is most like the defect's."""
-    if layout.turns or layout.is_texture:
-        starts = some_of(np.flatnonzero(good.mask), good.mask.shape[1], SEARCH_TRIES // 2, rng)
+    angle = 0.0
+    if layout.is_texture:
+        starts = some_of(np.flatnonzero(good.mask), good.mask.shape[1], 4 * SEARCH_TRIES, rng)
     else:
-        moves = 0.025 * math.sqrt(good.mask.size) * rng.standard_normal((2, SEARCH_TRIES // 8))
+        if layout.turns:
+            motion = motion_to(photo.image, good.surface.image, True)
+            at, angle = complex(*motion @ (at.real, at.imag, 1)), math.atan2(*motion[::-1, 0])
+        moves = 0.02 * math.sqrt(good.mask.size) * rng.standard_normal((2, SEARCH_TRIES))
         starts = at + moves[0] + 1j * moves[1]
-    angles = np.zeros(len(starts))
-    if layout.turns:
-        own = photo.grain_at(pattern.points + at).mean()
-        angles = np.angle(good.surface.grain_at(starts) * own.conj()) / 2
-        starts, angles = np.tile(starts, 2), np.concatenate([angles, angles + math.pi])
+    angles = np.full(len(starts), angle)
     spot = pattern.best(good.surface, starts, angles)
     return pattern.settled(good.surface, spot, (5, 3, 1.5, 0.7), 48, rng)
 
@@ -140,11 +140,7 @@ def _seen_from(spot: Spot, good: Good, centre: complex, shape: tuple[int, ...]) 
     turn = cmath.exp(1j * spot.angle)
     start = spot.at - turn * centre
     motion = np.array([[turn.real, -turn.imag, start.real], [turn.imag, turn.real, start.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    twin: Image = cv2.warpAffine(
-        good.surface.image, motion, shape[1::-1], None, flags, cv2.BORDER_REPLICATE
-    )
-    return with_channels(to_tones(twin), shape[2])
+    return with_channels(to_tones(moved(good.surface.image, motion, shape)), shape[2])
 
 
 def _shared(seen: Floats, twin: Floats, ring: Mask) -> Floats:

@@ -15,7 +15,7 @@ from .matching import Pattern, Spot, Surface, pose_of, some_of
 from .warps import Warp
 
 CLEAR_GRAIN = 0.25
-MISFIT_TIMES, MISFIT_SLACK = 2.5, 0.006  # allowed, against the best that any good photo gave
+MISFIT_TIMES, MISFIT_SLACK = 2.0, 0.005  # allowed, against the best that any good photo gave
 LARGE = 0.45  # a defect's size; with this much of the part's structure, it can only stay in place
 
 
@@ -68,7 +68,7 @@ def place(
     warp = Warp.draw(donor, freedom, math.sqrt(len(host.part.inside)), rng)
     stays = is_fixed(donor) or rng.random() > daring * (0.9 - 0.2 * donor.bound)
     if not stays and rng.random() < 0.5:
-        warp = warp.mirrored(cmath.phase(donor.grain) / 2)
+        warp = warp.mirrored(donor.axis if _is_square(donor) else cmath.phase(donor.grain) / 2)
     pattern = replace(donor.pattern, points=warp(donor.pattern.points))
     if stays:
         spot = pattern.settled(host.surface, host.home(donor), (6,), 40, rng)
@@ -76,14 +76,15 @@ def place(
         spot = _anywhere(donor, pattern, host, beside, rng)
     steps = (4, 2, 1) if donor.bound > 0.3 else (3,)
     spot = pattern.settled(host.surface, spot, steps, 24, rng)
-    if spot.misfit * daring > MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + _slack(donor):
+    allowed = MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + _slack(donor)
+    if spot.misfit > (allowed / daring if stays else allowed):
         return None
     return warp, replace(spot, angle=spot.angle + _swerve(donor, freedom, rng))
 
 
 def _slack(donor: Donor) -> float:
     """Bold surroundings never match as closely as plain ones."""
-    return 0.12 * float(donor.pattern.tones.var(axis=0).mean())
+    return 0.07 * float(donor.pattern.tones.var(axis=0).mean())
 
 
 def _anywhere(
@@ -98,7 +99,9 @@ def _anywhere(
     elif pattern.sees_edge:
         at[::2] = some_of(part.outline, part.mask.shape[1], len(at[::2]), rng)
         at[::2] += 0.3 * donor.size.real * moves[::2]
-    if abs(donor.grain) > CLEAR_GRAIN:
+    if _is_square(donor):
+        angles = host.home(donor).angle + math.pi * rng.integers(2, size=tries)
+    elif abs(donor.grain) > CLEAR_GRAIN:
         angles = np.angle(host.surface.grain_at(at) * donor.grain.conjugate()) / 2
         angles = angles + math.pi * rng.integers(2, size=tries)
     else:
@@ -111,11 +114,16 @@ def _anywhere(
     return pattern.best(host.surface, at, angles)
 
 
+def _is_square(donor: Donor) -> bool:
+    """Whether it is a line along the frame, as a thread or a split is in what is fed through."""
+    is_line = donor.size.real > 4 * donor.size.imag
+    return is_line and donor.bound < 0.3 and abs(math.sin(2 * donor.axis)) < 0.3
+
+
 def _swerve(donor: Donor, freedom: float, rng: Generator) -> float:
     """A mark that ran along the grain or lay on an edge keeps its direction. Others turn freely."""
     is_along = abs(math.cos(donor.axis - cmath.phase(donor.grain) / 2)) < 0.35
-    is_square = abs(math.sin(2 * donor.axis)) < 0.2
-    is_held = donor.size.real > 1.8 * donor.size.imag and (is_along or is_square)
+    is_held = _is_square(donor) or (is_along and donor.size.real > 1.8 * donor.size.imag)
     if is_held or donor.pattern.sees_edge or donor.bound > 0.3 or rng.random() < 0.5:
         return 0.07 * freedom * rng.standard_normal()
     return freedom * rng.uniform(-math.pi, math.pi)

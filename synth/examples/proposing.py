@@ -1,6 +1,5 @@
 """Proposing a mask for a defect that nobody drew, from how its photo differs from good ones."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,16 +7,19 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Floats, Image, Mask, as_grey, resize, resize_mask, working_shape
-from ..plumbing.morphology import Regions, closed, dilate, disk, square
+from ..plumbing.morphology import Regions, boxes, closed, dilate, disk, square
 from .donors import Layout
+from .overlay import bent_onto, laid_over
 from .tones import around, filled, magnitude, smooth, to_tones, with_channels
 
 LARGEST_SIZE = 640  # photos are compared at no more than this
-ROUGH_SIZE = 64
 CALIBRATION_PHOTOS = 12
 NEAREST = 10
-CREDIBLE = 1.15  # times the boldest difference that good photos show
+CREDIBLE = 1.35  # times the boldest difference that good photos show
 MARK_WIDTHS = ((0.8, 9), (1.5, 21), (3, 61))  # a blur, and the median that gives its ground
+SPOT_WIDTHS = (7, 17)
+SMALL_DEFECT = 300  # pixels
+BORDER = 0.03  # of the frame, where slivers of background come and go
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,23 @@ class Proposer:
     def propose(self, image: Image) -> Proposal:
         cues = self._cues(_limited(image), self._goods)
         cues = [cue / usual for cue, usual in zip(cues, self._usual, strict=False)]
-        best = max(cues, key=np.max)
-        peak = float(best.max())
-        regions = Regions(closed(best > min(0.5 * peak, 0.8), disk(5)))
+        winner = int(np.argmax([cue.max() for cue in cues]))
+        best, peak = cues[winner], float(cues[winner].max())
+        # A mark ends at half its height. A difference from good parts shows only the boldest bits.
+        is_mark = winner < len(MARK_WIDTHS) + len(SPOT_WIDTHS)
+        level, gap = (min(0.55 * peak, 1), 5) if is_mark else (min(0.4 * peak, 0.6), 15)
+        regions = Regions(closed(best > level, disk(gap)))
         mask = regions.select(regions.overlap(best >= min(peak, max(CREDIBLE, 0.7 * peak))) > 0)
-        return Proposal(resize_mask(_without_holes(mask), image.shape), peak)
+        return Proposal(_tightened(image, resize_mask(_without_holes(mask), image.shape)), peak)
 
     def _cues(self, image: Image, goods: Sequence[Image]) -> list[Floats]:
         cues = [_marks(image, *width) for width in MARK_WIDTHS]
-        if self._layout.is_texture or len(self._goods) < 3:
-            return cues
-        unlike = _unlike(image, goods, self._layout.turns)
-        return [*cues, smooth(unlike, 1.5), smooth(unlike, 4)]
+        cues += [_spots(image, width) for width in SPOT_WIDTHS]
+        if not self._layout.is_texture and len(self._goods) >= 3:
+            unlike = _unlike(image, goods, self._layout.turns)
+            cues += [smooth(unlike, 1), smooth(unlike, 4)]
+        inner = boxes(image.shape, [(BORDER, BORDER, 1 - BORDER, 1 - BORDER)])
+        return [cue * inner for cue in cues]
 
 
 def within_box(image: Image, box: Mask) -> Mask | None:
@@ -64,15 +71,34 @@ def within_box(image: Image, box: Mask) -> Mask | None:
     tones, inside = to_tones(image[window]), box[window]
     if inside.all() or np.count_nonzero(inside) < 25:
         return None
-    change = magnitude(smooth(tones - filled(smooth(tones, 3), ~dilate(inside, disk(3))), 0.8))
+    change = _against_surroundings(tones, inside)
     level = max(np.percentile(change[~inside], 95), 0.3 * np.percentile(change[inside], 98))
-    found = _without_holes(closed(inside & (change > level), disk(5))) & inside
+    span = min(cv2.boundingRect(inside.view(np.uint8))[2:])
+    found = _without_holes(closed(inside & (change > level), disk(max(span // 3, 3)))) & inside
     drawn, spanned = (cv2.boundingRect(m.view(np.uint8))[2:] for m in (inside, found))
-    if min(np.divide(spanned, drawn)) < 0.7 or found.sum() < 0.05 * inside.sum():
+    if min(np.divide(spanned, drawn)) < 0.8 or found.sum() < 0.1 * inside.sum():
         return None
     mask = np.zeros_like(box)
-    mask[window] = dilate(found, disk(3)) & inside
+    mask[window] = dilate(found, disk(max(span // 6, 3))) & inside
     return mask
+
+
+def _tightened(image: Image, mask: Mask) -> Mask:
+    """The cues blur a stark defect into its surroundings. A faint one is left as it is."""
+    window = around(mask, 10)
+    inside, tight = mask[window], np.zeros_like(mask)
+    if inside.all() or not inside.any():
+        return mask
+    change = _against_surroundings(to_tones(image[window]), inside)
+    level = 0.4 * change[inside].max()
+    if level < 1.5 * np.percentile(change[~inside], 90) or inside.sum() > SMALL_DEFECT:
+        return mask
+    tight[window] = _without_holes(closed(inside & (change > level), disk(5)))
+    return tight
+
+
+def _against_surroundings(tones: Floats, inside: Mask) -> Floats:
+    return magnitude(smooth(tones - filled(smooth(tones, 3), ~dilate(inside, disk(3))), 0.8))
 
 
 def _limited(image: Image) -> Image:
@@ -89,8 +115,7 @@ def _without_holes(mask: Mask) -> Mask:
 def _marks(image: Image, blur: float, ground: int) -> Floats:
     """Spots and lines, in multiples of what this photo's surface usually shows."""
     change = magnitude(smooth(to_tones(image) - to_tones(cv2.medianBlur(image, ground)), blur))
-    # What runs along the frame's edge is mostly a sliver of background.
-    change[~np.pad(np.ones_like(change, bool)[4:-4, 4:-4], 4)] = 0
+    # What runs all along one side of the frame is the part's edge.
     for along, margin in ((0, change.shape[1] // 8), (1, change.shape[0] // 8)):
         line = np.percentile(change, 60, axis=along, keepdims=True)
         line.ravel()[margin:-margin] = 0
@@ -98,51 +123,30 @@ def _marks(image: Image, blur: float, ground: int) -> Floats:
     return change / (np.percentile(change, 75) + 0.004)
 
 
+def _spots(image: Image, width: int) -> Floats:
+    """Marks that no straight line fits into, as one does into threads, grain and edges."""
+    grey, lines = cv2.GaussianBlur(as_grey(image), (0, 0), 0.7), []
+    for angle in np.linspace(0, np.pi, 12, endpoint=False):
+        end = np.rint(width // 2 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+        ends = (width // 2 - end).tolist(), (width // 2 + end).tolist()
+        lines.append(cv2.line(np.zeros((width, width), np.uint8), *ends, 1))
+    no_dark = np.min([cv2.morphologyEx(grey, cv2.MORPH_CLOSE, line) for line in lines], axis=0)
+    no_light = np.max([cv2.morphologyEx(grey, cv2.MORPH_OPEN, line) for line in lines], axis=0)
+    # Glints are common on good parts.
+    dark, light = to_tones(no_dark) - to_tones(grey), to_tones(grey) - to_tones(no_light)
+    change = smooth(np.maximum(dark, 0.5 * light)[..., 0], width / 10)
+    return change / (cv2.blur(change, (5 * width, 5 * width)) + np.percentile(change, 75) + 0.01)
+
+
 def _unlike(image: Image, goods: Sequence[Image], turns: bool) -> Floats:
     """How far each pixel is from the good photos', once they are laid over this one."""
     tones = smooth(to_tones(image), 0.8)
-    laid = [_laid_over(image, good, turns) for good in goods]
+    laid = [laid_over(image, good, turns) for good in goods]
     laid.sort(key=lambda other: cv2.norm(as_grey(other), as_grey(image), cv2.NORM_L1))
     distances = []
     for other in laid[:NEAREST]:
-        theirs = with_channels(smooth(to_tones(other), 0.8), tones.shape[2])
+        theirs = with_channels(smooth(to_tones(bent_onto(image, other)), 0.8), tones.shape[2])
         theirs += np.median((tones - theirs)[::4, ::4], axis=(0, 1))
         low, high = (np.atleast_3d(f(theirs, square(3))) for f in (cv2.erode, cv2.dilate))
         distances.append(smooth(magnitude(tones - tones.clip(low, high)), 1.5))
     return np.sort(distances, axis=0)[:2].mean(axis=0)
-
-
-def _laid_over(image: Image, good: Image, turns: bool) -> Image:
-    good, shape = resize(good, image.shape), working_shape(image.shape, ROUGH_SIZE)
-    fixed, moving = (resize(as_grey(i), shape).astype(np.float32) for i in (image, good))
-    motion = _rough_motion(fixed, moving) if turns else np.eye(2, 3, dtype=np.float32)
-    try:
-        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-4)
-        motion = cv2.findTransformECC(fixed, moving, motion, cv2.MOTION_EUCLIDEAN, until, None, 3)[
-            1
-        ]
-    except cv2.error:  # they have too little in common, as when the part is missing
-        pass
-    times = image.shape[1] / shape[1]
-    motion[:, 2] = times * motion[:, 2] + (np.eye(2) - motion[:, :2]).sum(1) * (times - 1) / 2
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(good, motion, image.shape[1::-1], None, flags, cv2.BORDER_REPLICATE)
-
-
-def _rough_motion(fixed: Floats, moving: Floats) -> Floats:
-    """The best turn about the middle of what differs from the backdrop."""
-    weights = [np.abs(grey - np.median(grey)) ** 2 + 1e-6 for grey in (fixed, moving)]
-    own, other = (
-        np.array([m["m10"], m["m01"]]) / m["m00"] for m in (cv2.moments(w) for w in weights)
-    )
-
-    def motion(angle: float) -> Floats:
-        turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-        return np.column_stack([turn, other - turn @ own]).astype(np.float32)
-
-    def misfit(guess: Floats) -> float:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        turned = cv2.warpAffine(moving, guess, fixed.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
-        return cv2.norm(fixed, turned)
-
-    return min(map(motion, np.linspace(0, 2 * math.pi, 48, endpoint=False)), key=misfit)

@@ -9,20 +9,21 @@ from numpy.random import Generator
 
 from ..dataset.schema import TRANSPLANT, DrawnDefect
 from ..defects.contrast import difference
-from ..defects.optics import clouds, per_channel
+from ..defects.optics import clouds, per_channel, percentile
 from ..defects.paste import Sample
 from ..plumbing.images import Floats, Image, Mask
 from .donors import Donor
 from .matching import Spot
 from .placing import Host, is_fixed, place
-from .tones import depth, to_pixels, to_tones, with_channels
+from .tones import depth, smooth, to_pixels, to_tones, with_channels
 from .warps import Warp, piece_of, warped
 
 DARING = (1, 1, 0.8, 0.6, 0.3)  # of each attempt
-STRENGTH = (0.65, 1.35)
+STRENGTH = (0.7, 1.4)
 UNION_SHARE = 0.3  # of further defects, which join the one before
-WIDEST_FADE = 4.0  # pixels
-VISIBLE_CHANGE, VISIBLE_SHARE = 4, 0.1  # grey levels, and of the mask
+WIDEST_FADE = 14.0  # pixels
+FAINTEST = 0.5  # of the real defect's contrast
+LEAST_CHANGE = 0.015  # in tones
 
 
 def transplant(donors: Sequence[Donor], host: Host, rng: Generator) -> Sample:
@@ -52,14 +53,17 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
     # A second change to one structure would be laid on a surface that is no longer there.
     if area < 2 or (donor.bound > 0.5 and np.count_nonzero(sample.mask[window] & mask) > area / 3):
         return False
-    if donor.bound < 0.3 and np.count_nonzero(mask & host.part.mask[window]) < donor.on_part * area:
+    on_part = np.count_nonzero(mask & host.part.mask[window])
+    if on_part < donor.on_part * area and not is_fixed(donor):
         return False
-    strength = math.exp((1 - 0.8 * donor.bound) * rng.uniform(*np.log(STRENGTH)))
-    before = sample.image[window]
+    strength = math.exp(max(1 - 1.5 * donor.bound, 0) * rng.uniform(*np.log(STRENGTH)))
+    before, so_far = host.part.image[window], sample.image[window]
     after = _blended(before, layers, mask, donor.bound, warp.scale, strength, rng)
-    if np.count_nonzero(difference(before, after)[mask] >= VISIBLE_CHANGE) < VISIBLE_SHARE * area:
+    if not _shows(before, after, mask, donor):
         return False
-    cv2.copyTo(after, mask.view(np.uint8), before)
+    # Where two defects overlap the stronger shows, as their sum would be unlike either.
+    shown = mask & (difference(before, after) >= difference(before, so_far))
+    np.copyto(so_far, after, where=shown if after.ndim == 2 else shown[..., None])
     sample.mask[window] |= mask
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     sample.defects.append(
@@ -83,6 +87,12 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
     return True
 
 
+def _shows(before: Image, after: Image, mask: Mask, donor: Donor) -> bool:
+    """A piece may hold only the loose margin of a mask, and a change may be lost in a highlight."""
+    change = np.abs(to_tones(after) - to_tones(before))[mask]
+    return percentile(change, 80) >= max(FAINTEST * donor.look.contrast, LEAST_CHANGE)
+
+
 def _blended(
     before: Image,
     layers: Floats,
@@ -99,12 +109,18 @@ def _blended(
     )
     inward = depth(mask)
     radius = float(inward.max())
-    fade = np.minimum(inward / min(1.1 + 0.2 * radius, WIDEST_FADE), 1)
+    fade = np.minimum(inward / min(0.7 + 0.25 * (1 - 0.75 * bound) * radius, WIDEST_FADE), 1)
     # Where the defect is opaque, the host's detail gives way to the donor's. Its light stays.
-    gap, side = clean - under, 2 * int(radius + 3 + 12 * bound) + 1
-    detail = gap - cv2.blur(gap, (side, side)).reshape(gap.shape)
-    # An enlarged defect has no fine grain of its own, so it keeps more of the host's.
-    hidden = np.maximum(layers[..., -2] / max(scale, 1) ** 2, bound**2)
-    uneven = strength * (1 + 0.12 * (1 - bound) * clouds(mask.shape, 4, rng))
-    hiding, changing = (np.atleast_3d(per_channel(fade * f, before)) for f in (hidden, uneven))
-    return to_pixels(under + hiding * detail + changing * change)
+    # An enlarged defect has no fine grain of its own, so it keeps the host's.
+    gap = clean - (smooth(under, 0.6 * scale) if scale > 1.3 and bound < 0.5 else under)
+    side = 2 * int(radius + 3 + 12 * bound) + 1
+    # A structure never lines up exactly, so the light is then judged from around it.
+    trust = np.atleast_3d(per_channel(1 - np.float32(0.98 * min(2 * bound, 1)) * mask, before))
+    light = cv2.blur(gap * trust, (side, side)) / cv2.blur(trust, (side, side))
+    detail = gap - light.reshape(gap.shape)
+    hidden = np.maximum(layers[..., -2], min(1.5 * bound, 1) ** 2)
+    uneven = strength * (1 + 0.12 * max(1 - 1.5 * bound, 0) * clouds(mask.shape, 4, rng))
+    # Strength varies the lightness alone, or it would invent colours.
+    lighter = (uneven - 1) * np.einsum("ijk->ij", change) / change.shape[2]
+    hidden, lighter, fade = (np.atleast_3d(per_channel(f, before)) for f in (hidden, lighter, fade))
+    return to_pixels(under + fade * (hidden * detail + change + lighter))

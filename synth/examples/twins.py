@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..plumbing.errors import some
-from ..plumbing.images import Floats, Mask, as_grey, resize, resize_mask, working_shape
+from ..plumbing.images import Floats, as_grey, resize, resize_mask, working_shape
 from ..plumbing.jobs import spread
 from ..plumbing.morphology import dilate, disk
 from ..plumbing.progress import log
@@ -21,8 +21,8 @@ from .tones import around
 SIZE = 320  # photos are compared at no more than this
 MARGIN, MOST_SHIFT = 16, 0.08  # pixels around the defect, and of the frame
 COMPARED_GOODS = 16
-LEAST_LIKENESS = 0.5
-BEYOND_GOOD = 0.25  # the share of the way from the good photos' likeness to a perfect one
+LEAST_LIKENESS = 0.26
+BEYOND_GOOD = 0.15  # the share of the way from the good photos' likeness to a perfect one
 
 
 def without_twins(split: SplitCategory) -> SplitCategory:
@@ -30,30 +30,23 @@ def without_twins(split: SplitCategory) -> SplitCategory:
     if not (category.examples and category.test):
         return split
     goods = [_detail(item) for item in spread(category.train, COMPARED_GOODS)]
-    examples = [_Example(item, goods) for item in category.examples]
-    origin, kept, twins = category.source.origin, [], {}
-    for item in category.test:
-        if twin := _twin_of(item, examples):
-            twins[origin(item.photo)] = origin(twin.photo)
-        else:
-            kept.append(item)
+    details = {item: _detail(item) for item in category.test if item.photo.defect_type}
+    origin, kept, twins = category.source.origin, category.test, {}
+    # A pit grows from shot to shot, so a twin's own twins are looked for too.
+    waiting = [(item, item) for item in category.examples]
+    while waiting and kept:
+        shot, example = waiting.pop(0)
+        defect = _Defect(shot, goods)
+        found = [item for item in kept if defect.is_shown_by(item, details.get(item))]
+        twins |= {origin(item.photo): origin(example.photo) for item in found}
+        kept = [item for item in kept if item not in found]
+        waiting += [(item, example) for item in found if item.photo.defect_type]
     if twins:
         log.warning(f"{category.name}: {some(twins)} repeat an example, so they are not tested.")
     return replace(split, staged=replace(category, test=kept), twins=twins)
 
 
-def _twin_of(item: Staged, examples: Sequence["_Example"]) -> Staged | None:
-    for example in examples:
-        if not set(copy_marks(item)).isdisjoint(copy_marks(example.item)):
-            return example.item
-    if not item.photo.defect_type:
-        return None
-    detail = _detail(item)
-    mask = resize_mask(item.arrays.mask(), detail.shape) if item.photo.mask else None
-    return next((e.item for e in examples if e.is_shown_by(item, detail, mask)), None)
-
-
-class _Example:
+class _Defect:
     """Another exposure, or the same pit some hours later, has the same fine detail around it."""
 
     def __init__(self, item: Staged, goods: Sequence[Floats]) -> None:
@@ -68,12 +61,16 @@ class _Example:
             usual = max(map(self.likeness, goods))
             self.needed = max(LEAST_LIKENESS, usual + BEYOND_GOOD * (1 - usual))
 
-    def is_shown_by(self, item: Staged, detail: Floats, mask: Mask | None) -> bool:
+    def is_shown_by(self, item: Staged, detail: Floats | None) -> bool:
+        """A good photo has no `detail`, and can only be a copy."""
+        if not set(copy_marks(item)).isdisjoint(copy_marks(self.item)):
+            return True
+        if detail is None:
+            return False
         if self._mask is None:
             return is_same_scene(*(Thumbnail.of(i.arrays.image()) for i in (self.item, item)))
-        if mask is not None and mask.any():
-            if not (resize_mask(mask, self._near.shape) & self._near).any():
-                return False
+        if item.photo.mask and (mask := resize_mask(item.arrays.mask(), self._near.shape)).any():
+            return bool((mask & self._near).any()) and self.likeness(detail) > self.needed
         return self.likeness(detail) > self.needed
 
     def likeness(self, detail: Floats) -> float:
@@ -85,4 +82,9 @@ class _Example:
 
 def _detail(item: Staged) -> Floats:
     grey = as_grey(item.arrays.image())
-    return evened(resize(grey, working_shape(grey.shape, SIZE, native=True)).astype(np.float32))
+    small = resize(grey, working_shape(grey.shape, SIZE, native=True)).astype(np.float32)
+    # Threads and weaves are a few strong frequencies, which every part has.
+    spectrum = np.fft.fftshift(np.fft.rfft2(evened(small)), 0)
+    strength = cv2.blur(np.abs(spectrum), (5, 5))
+    spectrum /= np.maximum(strength, np.percentile(strength, 75) + 1e-3)
+    return evened(np.fft.irfft2(np.fft.ifftshift(spectrum, 0), small.shape).astype("f4") * 1e4)

@@ -15,7 +15,7 @@ from .matching import Points, Spot
 
 MOST_SCALE = 2.5  # times larger or smaller
 MOST_STRETCH = 1.6
-SHORTEST = 2.5  # pixels
+SHORTEST = 3.0  # pixels
 BEND = 0.07  # of its length
 PIECE_SHARE = 0.35
 PIECES_FROM = 12  # pixels long
@@ -65,7 +65,7 @@ def warped(
     layers, turn = donor.layers(), cmath.exp(1j * spot.angle)
     if warp.scale < 0.7:
         layers = cv2.GaussianBlur(layers, (0, 0), 0.35 / warp.scale)
-    bend = min(BEND * warp.freedom * donor.size.real, 2 + donor.size.imag, 10) * rng.random()
+    bend = min(BEND * warp.freedom * donor.size.real, 1 + 0.4 * donor.size.imag, 8) * rng.random()
     outline = cv2.convexHull(cv2.findNonZero((layers[..., -1] > 0.1).view(np.uint8)))
     if outline is None:
         return None

@@ -111,7 +111,7 @@ def _normalise(value: Any, folder: Path, key: str = "", parent: str = "") -> Any
         return {name: _normalise(item, folder, name, key) for name, item in value.items()}
     if isinstance(value, list):
         return [_normalise(item, folder, key, parent) for item in value]
-    is_folder = key == "examples" and not re.fullmatch(r"[-+]?\d*\.?\d*", str(value))
+    is_folder = key == "examples" and not re.fullmatch(r"([-+]?\d+(\.\d*)?)?", str(value))
     if isinstance(value, str) and (key in _PATH_KEYS or is_folder):
         return folder / _portable(value)
     return _portable(value) if isinstance(value, str) and parent == "folders" else value
