@@ -146,7 +146,8 @@ def test_a_proposal_finds_the_defect_and_none_in_a_good_photo(staging, layout):
     *goods, unseen = (render(staging, 128, np.random.default_rng(n))[0] for n in range(13))
     proposer, (image, mask) = Proposer(goods, layout), flawed(staging, 20, 128)
     assert proposer.propose(image).is_credible
-    assert overlap(proposer.propose(image).mask, mask) > 0.3
+    proposed = proposer.propose(image).mask
+    assert proposed[mask].mean() > 0.7 and overlap(proposed, mask) > 0.2
     assert not proposer.propose(unseen).is_credible
 
 

@@ -5,14 +5,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ..plumbing.images import Floats, Mask
 from ..plumbing.morphology import Regions, dilate, disk
 from .looks import Look
-from .matching import Pattern, Spot, Surface, points_of, pose_of, some_of
+from .matching import Pattern, Points, Spot, Surface, points_of, pose_of, some_of
 from .overlay import motion_to, moved
 from .tones import around, depth, filled, magnitude, smooth, to_pixels, to_tones, with_channels
 
@@ -37,6 +39,13 @@ class Layout:
     turns: bool
 
 
+class Layers(NamedTuple):
+    clean: Floats  # the tones that the defect hides
+    change: Floats  # to those tones
+    opacity: Floats
+    cover: Floats  # the mask
+
+
 @dataclass(frozen=True)
 class Donor:
     """One real defect, ready to be transplanted. Every job is sent it, so its pixels are a file."""
@@ -45,6 +54,7 @@ class Donor:
     defect_type: str
     file: str
     centre: complex  # in its layers
+    hull: Points  # around its mask, from the centre
     size: complex  # its length and width
     axis: float  # the direction of its length
     pattern: Pattern  # of the clean surface under and around it
@@ -54,9 +64,9 @@ class Donor:
     on_part: float  # the least share of a transplant that must lie on the part
     look: Look
 
-    def layers(self) -> Floats:
-        """(H, W, 2 × channels + 2): the clean tones, the change, its opacity and the mask."""
-        return np.load(self.file)
+    def layers(self) -> Layers:
+        with Path(self.file).open("rb") as file:
+            return Layers(*(np.load(file) for _ in Layers._fields))
 
 
 def separate(mask: Mask) -> list[Mask]:
@@ -84,7 +94,7 @@ def make_donor(
     near = depth(~mask) <= margin
     ring = near & known if (near & known).any() else near
     centre = complex(points_of(mask).mean())
-    at_edge = np.count_nonzero(own[2:-2, 2:-2]) < np.count_nonzero(own)
+    at_edge = bool(np.count_nonzero(own[2:-2, 2:-2]) < np.count_nonzero(own))
 
     points = rng.choice(points_of(ring), 2 * POINTS)
     outside = Pattern(points - centre, photo.tones_at(points[None] + corner, False)[0], False)
@@ -95,17 +105,20 @@ def make_donor(
     structure = _shared(seen, np.mean(twins, axis=0), ring)
     clean = structure + filled(seen - structure, known)
     change, opacity = _change(seen - clean, mask, ring)
-    np.save(file, np.dstack([clean, change, opacity, mask]).astype(np.float32))
+    with file.open("wb") as stream:
+        for layer in (clean, change, opacity[..., 0], mask):
+            np.save(stream, layer.astype(np.float32))
 
     whole = photo.image.copy()
     whole[window][~known] = to_pixels(clean)[~known]
     healed = Surface(whole)
     size, axis = _extent(mask)
-    part_area = np.count_nonzero(found[0][1].mask)
+    part_area = int(np.count_nonzero(found[0][1].mask))
     return Donor(
         *names,
         file=str(file),
         centre=centre,
+        hull=cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))).reshape(-1, 2) @ (1, 1j) - centre,
         size=size,
         axis=axis,
         pattern=_pattern(healed, own, margin, centre + corner, at_edge, rng),

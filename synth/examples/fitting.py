@@ -34,7 +34,7 @@ def _trials(sampler: Sampler, kind: str) -> list[Look]:
     for index in range(TRIALS):
         with suppress(DefectsmithError):  # it cannot be seen on this photo
             sample, source = sampler.sample(index), sampler.source_of(index)
-            area = np.count_nonzero(sampler.part(source).mask)
+            area = int(np.count_nonzero(sampler.part(source).mask))
             clean = sampler.part(source, sample.window).image
             looks.append(Look.of(clean, sample.image, sample.mask, area))
     return looks

@@ -48,8 +48,8 @@ def with_examples(sampler: Sampler, examples: dict[str, Staged], layout: Layout)
             donors.append(make_donor(names, photo, (own, marked), goods, layout, file))
     if not donors:
         return sampler
-    own_fields = vars(sampler) | {"settings": fitted(sampler, [donor.look for donor in donors])}
-    return Mixture(**own_fields, donors=donors, layout=layout, share=share or TRANSPLANT_SHARE)
+    sampler = replace(sampler, settings=fitted(sampler, [donor.look for donor in donors]))
+    return Mixture(**vars(sampler), donors=donors, layout=layout, share=share or TRANSPLANT_SHARE)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from ..dataset.schema import TRANSPLANT, DrawnDefect
 from ..defects.contrast import difference
 from ..defects.optics import clouds, per_channel, percentile
 from ..defects.paste import Sample
-from ..plumbing.images import Floats, Image, Mask
-from .donors import Donor
+from ..plumbing.images import Image, Mask
+from .donors import Donor, Layers
 from .matching import Spot
 from .placing import Host, is_fixed, place
 from .tones import depth, smooth, to_pixels, to_tones, with_channels
@@ -47,7 +47,7 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
     if not fallen:
         return False
     window, layers = fallen
-    cover = layers[..., -1] if is_fixed(donor) else piece_of(layers[..., -1], donor, warp, rng)
+    cover = layers.cover if is_fixed(donor) else piece_of(layers.cover, donor, warp, rng)
     mask = (cover > 0.45) & ~host.part.excluded[window]
     area = np.count_nonzero(mask)
     # A second change to one structure would be laid on a surface that is no longer there.
@@ -63,7 +63,7 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
         return False
     # Where two defects overlap the stronger shows, as their sum would be unlike either.
     shown = mask & (difference(before, after) >= difference(before, so_far))
-    np.copyto(so_far, after, where=shown if after.ndim == 2 else shown[..., None])
+    cv2.copyTo(after, shown.view(np.uint8), so_far)
     sample.mask[window] |= mask
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     sample.defects.append(
@@ -89,24 +89,22 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
 
 def _shows(before: Image, after: Image, mask: Mask, donor: Donor) -> bool:
     """A piece may hold only the loose margin of a mask, and a change may be lost in a highlight."""
-    change = np.abs(to_tones(after) - to_tones(before))[mask]
+    change = cv2.absdiff(to_tones(after), to_tones(before)).reshape(mask.size, -1)
+    change = change.compress(mask.ravel(), axis=0)
     return percentile(change, 80) >= max(FAINTEST * donor.look.contrast, LEAST_CHANGE)
 
 
 def _blended(
     before: Image,
-    layers: Floats,
+    layers: Layers,
     mask: Mask,
     bound: float,
     scale: float,
     strength: float,
     rng: Generator,
 ) -> Image:
-    under, count = to_tones(before), layers.shape[2] // 2 - 1
-    clean, change = (
-        with_channels(np.ascontiguousarray(layers[..., n : n + count]), under.shape[2])
-        for n in (0, count)
-    )
+    under = to_tones(before)
+    clean, change = (with_channels(np.atleast_3d(t), under.shape[2]) for t in layers[:2])
     inward = depth(mask)
     radius = float(inward.max())
     fade = np.minimum(inward / min(0.7 + 0.25 * (1 - 0.75 * bound) * radius, WIDEST_FADE), 1)
@@ -118,9 +116,11 @@ def _blended(
     trust = np.atleast_3d(per_channel(1 - np.float32(0.98 * min(2 * bound, 1)) * mask, before))
     light = cv2.blur(gap * trust, (side, side)) / cv2.blur(trust, (side, side))
     detail = gap - light.reshape(gap.shape)
-    hidden = np.maximum(layers[..., -2], min(1.5 * bound, 1) ** 2)
+    hidden = np.maximum(layers.opacity, min(1.5 * bound, 1) ** 2)
     uneven = strength * (1 + 0.12 * max(1 - 1.5 * bound, 0) * clouds(mask.shape, 4, rng))
     # Strength varies the lightness alone, or it would invent colours.
-    lighter = (uneven - 1) * np.einsum("ijk->ij", change) / change.shape[2]
+    lighter = (uneven - 1) * cv2.transform(
+        change, np.full((1, change.shape[2]), 1 / change.shape[2])
+    )
     hidden, lighter, fade = (np.atleast_3d(per_channel(f, before)) for f in (hidden, lighter, fade))
     return to_pixels(under + fade * (hidden * detail + change + lighter))

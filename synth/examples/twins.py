@@ -31,7 +31,7 @@ def without_twins(split: SplitCategory) -> SplitCategory:
         return split
     goods = [_detail(item) for item in spread(category.train, COMPARED_GOODS)]
     details = {item: _detail(item) for item in category.test if item.photo.defect_type}
-    origin, kept, twins = category.source.origin, category.test, {}
+    origin, kept, twins = category.source.origin, category.test, dict[str, str]()
     # A pit grows from shot to shot, so a twin's own twins are looked for too.
     waiting = [(item, item) for item in category.examples]
     while waiting and kept:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from ..defects.optics import clouds
 from ..plumbing.images import Floats
-from .donors import Donor
+from .donors import Donor, Layers
 from .matching import Points, Spot
 
 MOST_SCALE = 2.5  # times larger or smaller
@@ -53,23 +53,20 @@ class Warp:
     def __call__(self, points: Points) -> Points:
         return (self.a * points + self.b * points.conj()).astype(np.complex64)
 
-    def undone(self, points: Points) -> Points:
+    def undone(self, points: np.ndarray) -> Points:
         area = abs(self.a) ** 2 - abs(self.b) ** 2
         return (self.a.conjugate() / area) * points - (self.b / area) * points.conj()
 
 
 def warped(
     donor: Donor, warp: Warp, spot: Spot, frame: tuple[int, ...], rng: Generator
-) -> tuple[tuple[slice, slice], Floats] | None:
+) -> tuple[tuple[slice, slice], Layers] | None:
     """A window of the frame, and the donor's layers as they fall in it."""
     layers, turn = donor.layers(), cmath.exp(1j * spot.angle)
     if warp.scale < 0.7:
-        layers = cv2.GaussianBlur(layers, (0, 0), 0.35 / warp.scale)
+        layers = Layers(*(cv2.GaussianBlur(layer, (0, 0), 0.35 / warp.scale) for layer in layers))
     bend = min(BEND * warp.freedom * donor.size.real, 1 + 0.4 * donor.size.imag, 8) * rng.random()
-    outline = cv2.convexHull(cv2.findNonZero((layers[..., -1] > 0.1).view(np.uint8)))
-    if outline is None:
-        return None
-    reach = spot.at + turn * warp(outline.reshape(-1, 2) @ np.array([1, 1j]) - donor.centre)
+    reach = spot.at + turn * warp(donor.hull)
     margin = 3 + (1 + 1.5 * bend) * warp.scale
     rows, columns = (
         slice(max(int(ends.min() - margin), 0), min(int(ends.max() + margin) + 1, side))
@@ -82,25 +79,17 @@ def warped(
     source = (down + donor.centre).astype(np.complex64)[:, None] + across.astype(np.complex64)
     where = source.view(np.float32).reshape(*source.shape, 2)
     where += bend * cv2.merge([clouds(source.shape, 3, rng) for _ in "xy"])
-    # OpenCV resamples up to four channels at a time.
-    fallen = np.dstack(
-        [
-            cv2.remap(np.ascontiguousarray(some), where, None, method, None, cv2.BORDER_REPLICATE)
-            for some, method in _resampling(layers)
-        ]
+
+    def fallen(layer: Floats, method: int = cv2.INTER_LINEAR) -> Floats:
+        return cv2.remap(layer, where, None, method, None, cv2.BORDER_REPLICATE)
+
+    # Shrinking sharpens by itself, and the cubic method is several times slower.
+    sharp = cv2.INTER_CUBIC if warp.scale > 0.8 and source.size < 100**2 else cv2.INTER_LINEAR
+    cover = fallen(layers.cover) * (cv2.inRange(where, (-1, -1), layers.cover.shape[::-1]) > 0)
+    moved = Layers(
+        fallen(layers.clean), fallen(layers.change, sharp), fallen(layers.opacity), cover
     )
-    fallen[..., -1] *= cv2.inRange(where, (-1, -1), layers.shape[1::-1]) > 0
-    return (rows, columns), fallen
-
-
-def _resampling(layers: Floats) -> list[tuple[Floats, int]]:
-    """Only the change itself is worth the sharper method."""
-    channels = layers.shape[2] // 2 - 1
-    return [
-        (layers[..., :channels], cv2.INTER_LINEAR),
-        (layers[..., channels:-2], cv2.INTER_CUBIC),
-        (layers[..., -2:], cv2.INTER_LINEAR),
-    ]
+    return (rows, columns), moved
 
 
 def piece_of(cover: Floats, donor: Donor, warp: Warp, rng: Generator) -> Floats:
