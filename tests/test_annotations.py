@@ -84,8 +84,9 @@ def test_every_format_marks_the_same_pixels(home, files, tmp_path):
     part = write(lay_out(tmp_path / "nut", f"{home}a.png", f"{home}b.png"), files)
     (category,) = find(part)
     assert [p.path.name for p in category.train] == ["a.png"]
-    assert [(p.path.name, p.defect_type) for p in category.test] == [("b.png", "pit")]
-    assert np.array_equal(category.test[0].mask.read((64, 64)), SPOT > 0)
+    defective = category.examples if "train" in home else category.test
+    assert [(p.path.name, p.defect_type) for p in defective] == [("b.png", "pit")]
+    assert np.array_equal(defective[0].mask.read((64, 64)), SPOT > 0)
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)

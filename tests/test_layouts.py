@@ -36,7 +36,7 @@ def roles(source, extra=""):
     """Each photo of the one category: "train", "test", or its defect and the area of its mask."""
     (category,) = find(source, extra)
     found = {category.origin(p): "train" for p in category.train}
-    for p in category.test:
+    for p in [*category.test, *category.examples]:
         area = p.mask and int(p.mask.read((64, 64)).sum())
         found[category.origin(p)] = (p.defect_type, area) if p.defect_type else "test"
     return found
@@ -215,8 +215,8 @@ def test_class_folders_in_every_split(tmp_path):
     assert list(roles(lay_out(tmp_path / "nut", *names)).items()) == [
         ("train/ok/0.png", "train"),
         ("valid/ok/0.png", "test"),
-        ("train/crack/0.png", ("crack", None)),
         ("valid/crack/0.png", ("crack", None)),
+        ("train/crack/0.png", ("crack", None)),  # an example
     ]
 
 

@@ -16,6 +16,7 @@ from .warps import Warp
 
 CLEAR_GRAIN = 0.25
 MISFIT_TIMES, MISFIT_SLACK = 2.0, 0.005  # allowed, against the best that any good photo gave
+ROUND_TIMES = 1.5  # the misfit at home, for a place around the centre that is as good
 LARGE = 0.45  # a defect's size; with this much of the part's structure, it can only stay in place
 
 
@@ -71,20 +72,32 @@ def place(
         warp = warp.mirrored(donor.axis if _is_square(donor) else cmath.phase(donor.grain) / 2)
     pattern = replace(donor.pattern, points=warp(donor.pattern.points))
     if stays:
-        spot = pattern.settled(host.surface, host.home(donor), (6,), 40, rng)
+        spot = _at_home(donor, pattern, host, rng)
     else:
         spot = _anywhere(donor, pattern, host, beside, rng)
     steps = (4, 2, 1) if donor.bound > 0.3 else (3,)
     spot = pattern.settled(host.surface, spot, steps, 24, rng)
-    allowed = MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + _slack(donor)
-    if spot.misfit > (allowed / daring if stays else allowed):
+    if spot.misfit > _allowed(donor) / (daring if stays else 1):
         return None
     return warp, replace(spot, angle=spot.angle + _swerve(donor, freedom, rng))
 
 
-def _slack(donor: Donor) -> float:
+def _allowed(donor: Donor) -> float:
     """Bold surroundings never match as closely as plain ones."""
-    return 0.07 * float(donor.pattern.tones.var(axis=0).mean())
+    boldness = float(donor.pattern.tones.var(axis=0).mean())
+    return MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + 0.07 * boldness
+
+
+def _at_home(donor: Donor, pattern: Pattern, host: Host, rng: Generator) -> Spot:
+    """A round part is the same all the way around its centre, and so has many homes."""
+    home, turn = host.home(donor), rng.uniform(0, 2 * math.pi)
+    own = pattern.settled(host.surface, home, (6,), 40, rng)
+    if host.whereabouts.is_texture:
+        return own
+    arm = donor.home.at * cmath.exp(1j * host.whereabouts.pose.angle)
+    turned = Spot(home.at + arm * (cmath.exp(1j * turn) - 1), home.angle + turn)
+    turned = pattern.settled(host.surface, turned, (4,), 24, rng)
+    return turned if turned.misfit < min(ROUND_TIMES * own.misfit, _allowed(donor)) else own
 
 
 def _anywhere(
@@ -106,11 +119,6 @@ def _anywhere(
         angles = angles + math.pi * rng.integers(2, size=tries)
     else:
         angles = host.home(donor).angle + math.pi / 2 * rng.integers(4, size=tries)
-    if donor.bound > 0.3 and not beside:
-        # A round part has the same structure all the way around its centre.
-        home, turns = host.home(donor), rng.uniform(0, 2 * math.pi, len(at[::8]))
-        arm = donor.home.at * cmath.exp(1j * host.whereabouts.pose.angle)
-        at[::8], angles[::8] = home.at + arm * (np.exp(1j * turns) - 1), home.angle + turns
     return pattern.best(host.surface, at, angles)
 
 
