@@ -39,7 +39,7 @@ class Protocol:
     def measure(self, part: Path, draw: int, home: Path) -> Figures:
         """The draw seeds the choice of good photos and of examples, and the synthetic defects."""
         started = time.perf_counter()
-        recipe = synth.load_recipe(self.recipe, count=self.count, seed=draw)
+        recipe = synth.load_recipe(self.recipe, count=self.count, seed=draw, examples=self.examples)
         source = _with_fewer(part, self.good, draw, home / part.name) if self.good else part
         made = synth.generate(recipe, source, home / "dataset")
         options = synth_eval.Options(steps=self.steps)

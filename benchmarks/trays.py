@@ -39,7 +39,10 @@ def write_trays(part: Path, folder: Path) -> None:
         for number in range(count):
             tiles = [own[n].copy() for n in rng.integers(len(own), size=ROWS * COLUMNS)]
             if name == "test/speck":
-                marks, chosen = np.zeros((len(tiles), SIDE, SIDE), np.uint8), rng.integers(len(tiles))
+                marks, chosen = (
+                    np.zeros((len(tiles), SIDE, SIDE), np.uint8),
+                    rng.integers(len(tiles)),
+                )
                 _add_speck(tiles[chosen], marks[chosen], segmenter, rng)
                 write_whole(folder / f"ground_truth/speck/{number}.png", encode_png(_tray(marks)))
             write_whole(folder / f"{name}/{number}.jpg", encode_jpeg(_tray(tiles), 95))

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from synth.plumbing.errors import DefectsmithError
 
 Backbone = Literal["resnet18", "resnet34", "wide_resnet50_2", "efficientnet_b0", "efficientnet_b5"]
-Method = Literal["pretrained", "classifier", "patch", "padim"]
+Method = Literal["pretrained", "classifier", "patch", "padim", "segmenter"]
 
 BACKBONES: tuple[Backbone, ...] = get_args(Backbone)
 METHODS: tuple[Method, ...] = get_args(Method)

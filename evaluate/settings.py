@@ -51,20 +51,16 @@ class Mix(BaseModel):
 
     model_config = MethodSettings.model_config
 
-    name: Literal["usual", "by kind", "even surface", "small marks"] = "usual"
+    name: str = "part"
     density: Weight = 1
     by_kind: Share = 0  # the density's share that goes by kind of surface, and not by place
-    relative: bool = False  # whether distances count only beyond the photo's own mean
+    forgiven: Weight = 0  # how far the whole map may rise together, as on a new grain
     head: Weight = 1
-    dark: Weight = 1.5
+    head_margin: float = 1  # the head starts to count this far below good photos' usual peak
+    dark: Weight = 2.5
     spots: Weight = 0
-    overall: Weight = 1
+    overall: Weight = 1.5
     peak_cells: Count = 8  # their mean is the score, so that a speck counts for less than a stain
-
-
-USUAL = Mix()
-BY_KIND = Mix(name="by kind", by_kind=1)
-EVEN_SURFACE = Mix(name="even surface", relative=True, head=0.5, dark=0, spots=4, overall=0)
 
 
 class PatchSettings(MethodSettings):
@@ -86,6 +82,7 @@ class PatchSettings(MethodSettings):
     crop: int = 96
     crop_uses: Count = 4  # steps that a crop's features serve, on average
     synthetic_per_step: int = 20
+    real_per_step: int = 4  # if the dataset has examples
     good_per_step: int = 12
     rate: float = 2e-3
 
@@ -94,9 +91,8 @@ class PatchSettings(MethodSettings):
     reach: Count = 4  # cells from the part; nothing beyond raises an alarm
     off_part_weight: Share = 0.7
     density_weight: float = 10  # a distance 10% above the usual counts as one logit of the head's
-    head_margin: float = 1  # the head starts to count this far below good photos' usual peak
     # Fitting chooses one of these. Until then the first is used.
-    mixes: tuple[Mix, ...] = Field((USUAL, BY_KIND, EVEN_SURFACE), min_length=1)
+    mixes: tuple[Mix, ...] = Field((Mix(),), min_length=1)
 
     mark_margin: float = 1  # teaching learns the cells down to this far below the threshold
     mark_likeness: tuple[Share, Share] = (0.35, 0.55)  # cosines: from no excuse to a full one
@@ -124,8 +120,24 @@ class PadimSettings(MethodSettings):
     sigma: float = Field(4, gt=0, le=16)  # pixels
 
 
+class SegmenterSettings(MethodSettings):
+    stride = 4
+    method: Literal["segmenter"] = "segmenter"
+
+    decoder_width: Width = 48
+    prior: float = -4  # most cells are no defect
+    peak_cells: Count = 4
+    steps: int = 400
+    crop: int = 96
+    defective_per_step: int = 10
+    real_per_step: int = 2  # of those, if the dataset has examples
+    good_per_step: int = 6
+    trunk_rate: float = 1e-4
+    decoder_rate: float = 3e-3
+
+
 Settings = Annotated[
-    PretrainedSettings | ClassifierSettings | PatchSettings | PadimSettings,
+    PretrainedSettings | ClassifierSettings | PatchSettings | PadimSettings | SegmenterSettings,
     Field(discriminator="method"),
 ]
 
@@ -134,6 +146,7 @@ _DEFAULTS: dict[Method, Settings] = {
     "classifier": ClassifierSettings(),
     "patch": PatchSettings(),
     "padim": PadimSettings(),
+    "segmenter": SegmenterSettings(),
 }
 
 
@@ -141,7 +154,3 @@ def settings_for(method: Method, steps: int | None = None) -> Settings:
     """The defaults. `steps` replaces the schedule of a method that has one."""
     usual = _DEFAULTS[method]
     return usual.model_copy(update={"steps": steps}) if usual.steps and steps is not None else usual
-
-
-def suited_to(settings: Settings, is_surface: bool, size: tuple[int, int]) -> Settings:
-    return settings

@@ -1,7 +1,8 @@
 # Classic CutPaste (Li, Sohn, Yoon and Pfister, 2021), anywhere in the frame: the baseline.
-format: 1
+format: 2
 count: 2000
 size: 256
+transplant_share: 0  # CutPaste uses no real defects
 mask: {method: full}
 defects:
   patch:

@@ -1,7 +1,8 @@
 # Object-masked CutPaste (Pei, Liu, Zhao and Sun, 2023), with the values its ablations chose.
-format: 1
+format: 2
 count: 2000
 size: 256
+transplant_share: 0  # the paper uses no real defects
 defects:
   cutpaste:
     shape: [rectangle, ellipse, line]

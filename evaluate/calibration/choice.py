@@ -1,11 +1,41 @@
+"""Which mixes of evidence a category may try, and which of them synthetic defects speak for."""
+
+import math
+from collections.abc import Mapping
+
+from ..settings import Mix
+
+LARGE = 640**2  # pixels; with more, a region holds too many different things for one Gaussian
+PLAINLY_ENOUGH = 0.9  # the ROC-AUC of the spot filter alone, from which a surface counts as even
+CLEARLY_BETTER = 0.75  # the share of the first mix's errors that another may make, at most
+
+PART = Mix(name="part")
+SURFACE = Mix(name="surface", by_kind=0.5)
+LARGE_FRAME = Mix(name="large frame", by_kind=1, overall=0, peak_cells=4)
+SMALL_MARKS = LARGE_FRAME.model_copy(update={"name": "small marks", "head": 3, "peak_cells": 2})
+# Never chosen: it only tells whether the surface is even.
+SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, dark=0, spots=1, overall=0, peak_cells=2)
 
 
-def choose(trials):
-    import numpy as np
-    from sklearn.metrics import roc_auc_score
+def mixes_for(is_surface: bool, size: tuple[int, int]) -> tuple[Mix, ...]:
+    """The first is used unless the synthetic defects clearly say otherwise."""
+    is_large = math.prod(size) > LARGE
+    mixes = (LARGE_FRAME, SMALL_MARKS) if is_large else (SURFACE if is_surface else PART,)
+    if not is_surface:
+        return mixes
+    by_kind = {"by_kind": mixes[0].by_kind}
+    even = Mix(name="even surface", forgiven=12, head=0.5, dark=0, spots=5, overall=0, peak_cells=3)
+    return *mixes, even.model_copy(update=by_kind), SPOTS_ALONE.model_copy(update=by_kind)
 
-    a = {
-        m: float(roc_auc_score(np.repeat([0, 1], [len(g), len(b)]), np.concatenate([g, b])))
-        for m, (g, b) in trials.items()
-    }
-    return next(iter(trials)), a
+
+def choose(aurocs: Mapping[str, float]) -> str:
+    """From each mix's ROC-AUC on synthetic defects, by name and in the order of `mixes_for`.
+
+    Synthetic defects lie on the good photos' own grain, so they cannot reward a mix for bearing
+    another. The mix that does is therefore taken wherever its filter is enough.
+    """
+    if aurocs.get(SPOTS_ALONE.name, 0) >= PLAINLY_ENOUGH:
+        return "even surface"
+    first = next(iter(aurocs))
+    errors = 1 - aurocs.get(SMALL_MARKS.name, 0)
+    return SMALL_MARKS.name if errors < CLEARLY_BETTER * (1 - aurocs[first]) else first

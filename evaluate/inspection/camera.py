@@ -46,8 +46,7 @@ class Camera(BaseModel):
         low, high = np.min(measures, 0) - slack, np.max(measures, 0) + slack
         view = _unit(np.mean(views, 0))
         likeness = float(np.min(views @ view))
-        is_free = variation.upside_down or variation.mirrored or variation.turn > 15
-        is_steady = likeness > STEADY_VIEW and not is_free
+        is_steady = likeness > STEADY_VIEW and not (variation.turns_freely or variation.mirrored)
         return cls(
             limits=np.stack([low, high], 1).round(3).tolist(),
             view=view.round(3).tolist(),

@@ -16,17 +16,30 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "head_prior": -3,
         "off_part_weight": 0.7,
         "density_weight": 10,
-        "head_margin": 1,
         "reach": 4,
         "mixes": [
-            {"density": 1, "by_kind": 0, "relative": False, "head": 1, "peak_cells": 8}
+            {
+                "density": 1,
+                "by_kind": 0,
+                "forgiven": 0,
+                "head": 1,
+                "head_margin": 1,
+                "peak_cells": 8,
+            }
             | dict.fromkeys(("dark", "spots", "overall"), 0)
         ],
     },
     "padim": {"channels": 100, "sigma": 4},
 }
 # Format 1 has none of these, and their blank values change no score.
-ADDED_TENSORS = ("marks.", "filters.", "fusion.scales", "place.core", "place.least_area")
+ADDED_TENSORS = (
+    "marks.",
+    "filters.",
+    "fusion.scales",
+    "fusion.usual_level",
+    "place.core",
+    "place.least_area",
+)
 _RENAMED = {
     r"head\.": "heads.0.",
     r"gaussians?\.": "density.",

@@ -10,12 +10,14 @@ from .classifier import Classifier
 from .padim import Padim
 from .patch import Patch
 from .pretrained import Pretrained
+from .segmenter import Segmenter
 
 DETECTORS: dict[Method, type[Detector]] = {
     "pretrained": Pretrained,
     "classifier": Classifier,
     "patch": Patch,
     "padim": Padim,
+    "segmenter": Segmenter,
 }
 
 

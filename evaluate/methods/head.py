@@ -7,9 +7,8 @@ from torch.nn import functional
 from ..backbones.trunk import Trunk
 from ..calibration.scenes import deal
 from ..settings import PatchSettings
-from ..tensors.grids import enlarge, smooth
-from ..training import augment
-from ..training.augment import COVER_STRIDE
+from ..tensors.grids import centred, enlarge, smooth
+from ..training.crops import Counts, draw_crops
 from ..training.lessons import Lessons
 from ..training.replay import replayed
 from ..training.trainer import Trainer
@@ -48,61 +47,44 @@ def train_heads(
 ) -> None:
     """Each head learns from its own hand of scenes, so that the others' can test it.
 
-    The control sees the same good crops at each step, and learns only the part.
+    All learn from any real examples. The control sees those and the same good crops at each step.
     """
-    rng, per_step = trainer.rng, (settings.synthetic_per_step, settings.good_per_step)
-    hands = deal(trainer.scenes, len(heads))
-    lessons = Lessons(trainer.frames, hands, sum(per_step) * settings.steps // settings.crop_uses)
-    crop = augment.crop_shape(lessons.size, settings.crop)
-    cells = crop[0] // COVER_STRIDE, crop[1] // COVER_STRIDE
-    bad_each, good_each = (count // len(heads) for count in per_step)
+    count, variation = len(heads), trainer.frames.info.variation
+    draws = (settings.synthetic_per_step + settings.good_per_step) * settings.steps
+    lessons = Lessons(trainer.frames, deal(trainer.scenes, count), draws // settings.crop_uses)
+    real = settings.real_per_step if lessons.real else 0
+    counts = Counts(settings.synthetic_per_step // count, real, settings.good_per_step // count)
 
     def draw() -> list[Tensor]:
-        """The features of synthetic crops and then good ones, and their defects and parts."""
-        bad, good = lessons.pick_synthetic(bad_each, rng), lessons.pick_good(good_each, rng)
-        part = lessons.parts[torch.cat([lessons.twins[bad], good])]
-        defect = functional.pad(lessons.defects[bad], (0, 0, 0, 0, 0, 0, 0, len(good)))
-        aim = torch.cat([defect[: len(bad)], part[len(bad) :]])
-        aim[len(bad) :: 3] = 1  # some good crops come from anywhere in the frame
-        corners = augment.corners_near(aim, crop, rng)
-        bad_at, good_at = (corners * COVER_STRIDE).split([len(bad), len(good)])
-        images = [
-            lessons.synthetic.crops(bad, bad_at, crop),
-            lessons.good.crops(good, good_at, crop),
-        ]
-        cover = augment.crop(torch.cat([defect, part], 1), corners, cells)
-        mirrored, cover = augment.flip([torch.cat(images), cover], rng)
-        cover = functional.avg_pool2d(cover / 255, 2, padding=1, count_include_pad=False)
-        seen = augment.drifted(mirrored, trainer.frames.info.variation, rng)
-        return [*trunk(seen), cover[..., :-1, :-1]]
+        images, cover = draw_crops(lessons, counts, settings.crop, variation, trainer.rng)
+        return [*trunk(images), centred(cover, 2)]
 
-    batches = replayed(draw, settings.crop_uses, rng)
+    batches = replayed(draw, settings.crop_uses, trainer.rng)
+    sizes = [counts.synthetic] * count + [real] + [counts.good] * count
 
     def loss() -> Tensor:
-        # Each head's synthetic crops, and then each head's good ones.
-        sizes = [bad_each] * len(heads) + [good_each] * len(heads)
         pieces = [tensor.split(sizes) for tensor in next(batches)]
-        *stages, cover = (torch.cat(own[len(heads) :]) for own in pieces)
-        total = _errors(control(stages), cover)[1].mean()
-        for number, head in enumerate(heads):
-            *stages, cover = (torch.cat(own[number :: len(heads)]) for own in pieces)
+        *stages, cover = (torch.cat(own[count:]) for own in pieces)
+        total = _loss(control(stages), cover, learns_defects=bool(real))
+        for n, head in enumerate(heads):
+            *stages, cover = (torch.cat([own[n], own[count], own[n - count]]) for own in pieces)
             total = total + _loss(head(stages), cover)
         return total
 
     learners = nn.ModuleList([*heads, control])
     trainer.minimise(loss, {learners: settings.rate}, settings.steps)
+    if not real:
+        control.silence(slice(1))
 
 
-def _errors(logits: Tensor, cover: Tensor) -> tuple[Tensor, ...]:
-    """Each cell's cross-entropy for the defect, and for the part."""
-    target = (4 * cover).clamp(max=1)
-    return functional.binary_cross_entropy_with_logits(logits, target, reduction="none").split(1, 1)
-
-
-def _loss(logits: Tensor, cover: Tensor) -> Tensor:
+def _loss(logits: Tensor, cover: Tensor, learns_defects: bool = True) -> Tensor:
     """Counts each defect alike, and presses on the worst false alarms."""
-    errors, part_errors = _errors(logits, cover)
+    target = (4 * cover[:, :2]).clamp(max=1)
+    both = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    errors, part_error = both[:, :1], (both[:, 1:] * cover[:, 2:]).mean()
+    if not learns_defects:
+        return part_error
     inside, clear = cover[:, :1] > 0, smooth(cover[:, :1]) == 0
     missed = (errors * inside).sum((1, 2, 3)) / inside.sum((1, 2, 3)).clamp(min=1)
     false_alarms = (errors * clear).flatten(1).topk(3).values
-    return 4 * errors.mean() + missed.mean() / 2 + false_alarms.mean() + part_errors.mean()
+    return 4 * errors.mean() + missed.mean() / 2 + false_alarms.mean() + part_error

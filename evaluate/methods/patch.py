@@ -20,7 +20,7 @@ from ..training.glance import glance_at_masks, glance_at_photos
 from ..training.trainer import Trainer
 from .base import Detector, Evidence
 from .filters import Filters
-from .fusion import Fusion
+from .fusion import Fusion, Terms
 from .head import Head, train_heads
 from .place import Place
 
@@ -63,7 +63,7 @@ class Patch(Detector):
         return {"defect": defect, "part": part.sigmoid(), **filtered}
 
     def cells(self, evidence: Evidence) -> Tensor:
-        return self.fusion.cells(evidence, self.place, self.settings)
+        return self.fusion.cells(self._terms(evidence))
 
     def excused(self, cells: Tensor, features: Tensor) -> Tensor:
         if not len(self.marks):
@@ -77,7 +77,7 @@ class Patch(Detector):
         return cells.flatten(1).topk(count).values.mean(1)
 
     def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
-        return self.peak(cells) + self.fusion.overall(evidence, self.place, self.settings)
+        return self.peak(cells) + self.fusion.overall(self._terms(evidence))
 
     def oddness(self, scores: Tensor) -> Tensor:
         return scores / self.settings.density_weight
@@ -103,7 +103,6 @@ class Patch(Detector):
         control.heads = nn.ModuleList([part_finder])
         if self.settings.steps:
             train_heads(self.heads, part_finder, self.trunk, self.settings, trainer)
-            part_finder.silence(slice(1))
         else:
             for head in (*self.heads, part_finder):
                 head.silence(slice(2))
@@ -111,7 +110,7 @@ class Patch(Detector):
 
     def calibrate(self, evidence: Evidence) -> None:
         self.place.calibrate(evidence["part"])
-        self.fusion.calibrate(evidence, self.place, self.settings)
+        self.fusion.calibrate(self._terms(evidence))
 
     def adopt(self, mix: Mix) -> None:
         """Keep to one of the mixes, and drop the densities that it has no use for."""
@@ -128,6 +127,9 @@ class Patch(Detector):
     @property
     def _local(self) -> Gaussians:
         return next(iter(self.densities().values()))
+
+    def _terms(self, evidence: Evidence) -> Terms:
+        return Terms(evidence, self.place, self.settings)
 
     def _survey(self, trainer: Trainer) -> None:
         self.place.fit(glance_at_masks(trainer))

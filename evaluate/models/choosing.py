@@ -1,4 +1,4 @@
-"""Letting each part choose its mix of evidence, by synthetic defects on photos that were held out."""
+"""Letting a category choose its mix of evidence, by synthetic defects on held-out photos."""
 
 from collections.abc import Iterator
 
@@ -13,35 +13,37 @@ from ..calibration.choice import choose
 from ..methods.patch import Patch
 from .held_out import HeldOut
 
+FEWEST_DEFECTS = 20
+
 Box = tuple[slice, slice]
 
 
 def choose_mix(own: HeldOut, control: HeldOut) -> dict[str, float]:
     """Both detectors adopt the chosen mix. Returns each mix's ROC-AUC on the synthetic defects."""
     detector = own.detector
-    if not isinstance(detector, Patch) or len(mixes := detector.settings.mixes) == 1:
-        return {}
+    assert isinstance(detector, Patch) and isinstance(control.detector, Patch)
     frames, settings = own.validation.trainer.frames, detector.settings
     probes = [row for scene in own.scenes for row in scene.probes]
     boxes = [list(_defects(frames.mask(row), settings.stride)) for row in probes]
-    trials = {}
-    for mix in mixes if any(boxes) else ():
+    mixes, aurocs = {mix.name: mix for mix in settings.mixes}, {}
+    for mix in settings.mixes if sum(map(len, boxes)) >= FEWEST_DEFECTS else ():
         detector.settings = settings.model_copy(update={"mixes": (mix,)})
         own.calibrate()
+        good = detector.peak(own.cells([scene.photo for scene in own.scenes]))
         # Each defect stands alone, or a photo's boldest would hide what is missed beside it.
         peaks = [
             detector.peak(cells[(None, ..., *box)])
             for cells, own_boxes in zip(own.cells(probes), boxes, strict=True)
             for box in own_boxes
         ]
-        good = detector.peak(own.cells([scene.photo for scene in own.scenes]))
-        trials[mix] = good.cpu().numpy(), torch.cat(peaks).cpu().numpy()
-    chosen, aurocs = choose(trials) if trials else (mixes[0], {})
-    for result in (own, control):
-        assert isinstance(result.detector, Patch)
-        result.detector.adopt(chosen)
-        result.calibrate()
-    return {mix.name: value for mix, value in aurocs.items()}
+        gaps = torch.cat(peaks)[:, None] - good
+        (aurocs[mix.name],) = ((gaps.sign().mean().view(1) + 1) / 2).tolist()
+    chosen = mixes[choose(aurocs)] if aurocs else settings.mix
+    detector.adopt(chosen)
+    control.detector.adopt(chosen)
+    own.calibrate()
+    control.calibrate()
+    return aurocs
 
 
 def _defects(mask: Mask, stride: int) -> Iterator[Box]:

@@ -12,6 +12,7 @@ from synth.plumbing.progress import OnProgress, silent
 
 from ..backbones import weights_file
 from ..backbones.weights import read_weights
+from ..calibration.choice import mixes_for
 from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
 from ..inspection.camera import Camera
@@ -20,7 +21,7 @@ from ..inspection.inputs import Size, input_size, usual_proportions
 from ..methods import build_detector
 from ..methods.base import Detector
 from ..options import Options
-from ..settings import Settings, suited_to
+from ..settings import Settings
 from ..tensors.devices import pick_device
 from ..tensors.precision import exact_precision
 from ..training.frames import Frames
@@ -58,7 +59,10 @@ def fit_model(
 ) -> Fitted:
     device, scenes = pick_device(options.device), scenes_of(dataset, category, seed)
     frames = _frames(dataset, category, scenes, settings, device)
-    settings = suited_to(settings, frames.info.whole_frame, frames.size)
+    has_choice = False
+    if settings.method == "patch":
+        mixes = mixes_for(frames.info.whole_frame, frames.size)
+        settings, has_choice = settings.model_copy(update={"mixes": mixes}), len(mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)
     rng = torch.Generator(device).manual_seed(seed)
@@ -67,12 +71,12 @@ def fit_model(
 
     with exact_precision():
         detector.prepare(trainer)
-        validation = Validation(detector, trainer, with_probes or settings.method == "patch")
+        validation = Validation(detector, trainer, with_probes or has_choice)
         validation.set_aside(strays_by_density(validation, options.keep))
         validation.release()
 
         own, control = _learn(detector, validation, options.false_reject)
-        trials = choose_mix(own, control) if control else {}
+        trials = choose_mix(own, control) if control and has_choice else {}
         late = strays_after_training(own, control, options.keep) if control else []
         kept = [scene for scene in validation.trainer.scenes if scene not in late]
         photos = (frames.input(scene.photo) for scene in spread(kept, MOST_DESCRIBED))
@@ -120,7 +124,8 @@ def _learn(
     validation.detector = untrained  # only the control still has the features that were validated
     tuned = Validation(detector, trainer, validation.with_probes)
     (own,) = held_out([detector], tuned, reserved or scenes)
-    return own, held_out([untrained], validation, scenes)[0]
+    has_learnt = bool(untrained.heads)
+    return own, held_out([untrained], validation, own.scenes if has_learnt else scenes)[0]
 
 
 def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Options) -> Model:

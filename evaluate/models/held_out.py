@@ -42,18 +42,18 @@ def held_out(
     """Calibrate detectors that share a backbone."""
     results = [HeldOut(detector, validation, scenes) for detector in detectors]
     if detectors[0].heads:
-        _run_heads(results, validation)
+        _run_heads(results, validation, scenes)
     for result in results:
         result.calibrate()
     return results
 
 
-def _run_heads(results: Sequence[HeldOut], validation: Validation) -> None:
+def _run_heads(results: Sequence[HeldOut], validation: Validation, scenes: Sequence[Scene]) -> None:
     """Head n has learnt from hand n of the scenes, so the next head has not."""
     trainer = validation.trainer
     scored = [
         (scene, row)
-        for scene in trainer.scenes
+        for scene in scenes
         for row in (scene.photo, *scene.probes)
         if row.file_name in validation.distances
     ]

@@ -12,10 +12,14 @@ from .validation import Validation
 
 
 def strays_by_density(validation: Validation, keep: Sequence[str]) -> list[Scene]:
+    if not validation.detector.densities():
+        return []
     return _confirmed(suspects(_by_density(validation)), validation, keep)
 
 
 def strays_after_training(trained: HeldOut, control: HeldOut, keep: Sequence[str]) -> list[Scene]:
+    if not trained.detector.densities():  # a rare variant could not be told from a stray
+        return []
     scenes = trained.scenes
     photos = [scene.photo for scene in scenes]
     own, untrained = (

@@ -42,6 +42,10 @@ def teach(
     check_new_file(out, ".safetensors", overwrite)
     if false_reject is not None:
         info = _at_rate(info, false_reject)
+    if good is not None and info.method == "segmenter":
+        raise DefectsmithError(
+            "A segmenter has no density to widen. Add the photos to the good ones, and run again."
+        )
     photos = [] if good is None else find_photos(good)
     if len(photos) > MOST_PHOTOS:
         raise DefectsmithError(

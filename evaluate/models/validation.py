@@ -75,13 +75,17 @@ class Validation:
         densities, rows = self.detector.densities(), iter(shots)
         moments = {name: density.no_moments() for name, density in densities.items()}
         together = max(PIXELS_TOGETHER // (math.prod(self.detector.size) * self._views), 1)
-        while some := [self._features(row, self._views) for row in islice(rows, together)]:
+        while densities and (
+            some := [self._features(row, self._views) for row in islice(rows, together)]
+        ):
             features = torch.cat(some).float()
             for name, density in densities.items():
                 density.gather(moments[name], features, sign)
         return moments
 
     def _distances(self, row: Row) -> Evidence:
+        if not self.detector.densities():
+            return {}
         return self.detector.distances(self._features(row, views=1)[:1].float())
 
     def _features(self, row: Row, views: int) -> Tensor:

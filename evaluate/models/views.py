@@ -1,4 +1,4 @@
-"""The views of a good photo that a density is fitted on: itself, and copies that vary harmlessly."""
+"""The views of a good photo that a density is fitted on: itself, and harmless variations."""
 
 import zlib
 from collections.abc import Iterator

@@ -27,6 +27,11 @@ def smooth(grid: Tensor, stride: int = 1, side: int = 3) -> Tensor:
     return functional.avg_pool2d(grid, side, stride, padding=side // 2, count_include_pad=False)
 
 
+def centred(cover: Tensor, stride: int) -> Tensor:
+    """Shares of abutting cells as shares around each `stride`th corner, where features lie."""
+    return functional.avg_pool2d(cover, 2, stride, 1, count_include_pad=False)[..., :-1, :-1]
+
+
 def widen(grid: Tensor, reach: int) -> Tensor:
     """The highest value within this many cells."""
     return functional.max_pool2d(grid, 2 * reach + 1, 1, padding=reach)

@@ -49,6 +49,12 @@ def flip(batches: list[Tensor], rng: Generator) -> list[Tensor]:
     return batches
 
 
+def transpose(batches: list[Tensor], rng: Generator) -> list[Tensor]:
+    """With `flip`, this gives square items every quarter turn."""
+    chosen = uniform((len(batches[0]), 1, 1, 1), rng) < 0.5
+    return [torch.where(chosen, batch.mT, batch) for batch in batches]
+
+
 def drifted(crops: Tensor, variation: Variation, rng: Generator) -> Tensor:
     """Crops of bytes under other light, focus and compression, as floats."""
     seed = torch.randint(2**31, (), generator=rng, device=rng.device)

@@ -1,10 +1,11 @@
-"""What a method may train on: good photos and their synthetic twins, never test images."""
+"""What a method may train on: good photos, their twins and real examples, never test images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Generator, Tensor
@@ -21,6 +22,7 @@ from .bank import Bank
 from .frames import Frames
 
 MOST_WINDOWS = 1500  # each has a twin of its own, so they take twice the memory
+MOST_MARKS = 20  # of one example
 
 
 class Cut(NamedTuple):
@@ -55,15 +57,16 @@ class Lessons:
             good = [[Cut(row.source, row.window) for row in rows] for rows in synthetic]
         all_good, all_synthetic = _joined(good), _joined(synthetic)
         masks = {row.file_name: row.object_mask for row in _joined(shots)}
-        self.good = self.images(all_good)
-        self.parts = self.covers([Cut(masks[name], window) for name, window in all_good])
-        self.synthetic = self.images([Cut(row.file_name) for row in all_synthetic])
-        self.defects = self.covers([Cut(row.mask_file_name) for row in all_synthetic])
+        self.good = self._images(all_good)
+        self.parts = self._covers([Cut(masks[name], window) for name, window in all_good])
+        self.synthetic = self._images([Cut(row.file_name) for row in all_synthetic])
+        self.defects = self._covers([Cut(row.mask_file_name) for row in all_synthetic])
         numbers = {cut: number for number, cut in enumerate(all_good)}
         # For each synthetic image, the index of the good image that it was made from.
         twins = [numbers[Cut(row.source, row.window)] for row in all_synthetic]
         self.twins = torch.tensor(twins).to(frames.device)
         self._good_counts, self._synthetic_counts = [*map(len, good)], [*map(len, synthetic)]
+        self.real = self._examples(is_windowed=bool(window))
         self._read.cache_clear()
 
     def pick_good(self, each: int, rng: Generator) -> Tensor:
@@ -72,13 +75,13 @@ class Lessons:
     def pick_synthetic(self, each: int, rng: Generator) -> Tensor:
         return _pick(each, self._synthetic_counts, rng)
 
-    def images(self, cuts: Sequence[Cut]) -> Bank:
+    def _images(self, cuts: Sequence[Cut]) -> Bank:
         def read(cut: Cut) -> Image:
             return model_input(self._pixels(cut), self.size)
 
         return Bank(cuts, read, self._frames.device, self._draws)
 
-    def covers(self, cuts: Sequence[Cut]) -> Bank:
+    def _covers(self, cuts: Sequence[Cut]) -> Bank:
         """Masks as 0–255 coverage of each cell."""
         rows, columns = (side // COVER_STRIDE for side in self.size)
 
@@ -88,6 +91,30 @@ class Lessons:
             return resize(whole_cells, (rows, columns))[..., None]
 
         return Bank(cuts, read, self._frames.device, self._draws)
+
+    def _examples(self, is_windowed: bool) -> tuple[Bank, Bank] | None:
+        """The real defects that travel with the dataset, and their masks."""
+        rows = self._frames.dataset.select(self._frames.category, "example")
+        cuts = [
+            (row, window)
+            for row in rows
+            for window in (self._around(str(row.mask_file_name)) if is_windowed else [None])
+        ]
+        if not cuts:
+            return None
+        return (
+            self._images([Cut(row.file_name, window) for row, window in cuts]),
+            self._covers([Cut(row.mask_file_name, window) for row, window in cuts]),
+        )
+
+    def _around(self, name: str) -> Iterator[Window]:
+        mask, (height, width) = self._frames.dataset.mask(name), self.size
+        for middle in cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:MOST_MARKS]:
+            corner = np.minimum(
+                middle[::-1] - (height / 2, width / 2), np.subtract(mask.shape, self.size)
+            )
+            y, x = corner.clip(0).astype(int).tolist()
+            yield Window(x=x, y=y, width=width, height=height)
 
     def _pixels(self, cut: Cut) -> Image:
         if cut.name is None:

@@ -75,13 +75,12 @@ def _fresh_draft(out: Path) -> Path:
 
 
 def write_webdataset(dataset: Dataset, out: Path) -> None:
-    has_examples = any(row.split == "example" for row in dataset.rows)
     for split in get_args(Split):
         rows = list(enumerate(row for row in dataset.rows if row.split == split))
         for shard, share in enumerate(batched(rows, ROWS_PER_SHARD)):
             with tarfile.open(out / f"{split}-{shard:06}.tar", "w") as archive:
                 for number, row in share:
-                    for suffix, content in _members(dataset, row, has_examples):
+                    for suffix, content in _members(dataset, row):
                         member = tarfile.TarInfo(f"{split}-{number:07}.{suffix}")
                         member.size = len(content)
                         archive.addfile(member, io.BytesIO(content))
@@ -122,12 +121,12 @@ FORMATS: dict[str, Callable[[Dataset, Path], None]] = {
 }
 
 
-def _members(dataset: Dataset, row: Row, has_examples: bool) -> Iterator[tuple[str, bytes]]:
+def _members(dataset: Dataset, row: Row) -> Iterator[tuple[str, bytes]]:
     yield "png", (dataset.root / row.file_name).read_bytes()
     if row.mask_file_name:
         yield "mask.png", (dataset.root / row.mask_file_name).read_bytes()
     yield "cls", str(row.label).encode()
-    yield "json", row.line(has_examples).encode()
+    yield "json", row.model_dump_json().encode()
 
 
 def _copy_images(

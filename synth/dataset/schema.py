@@ -18,9 +18,6 @@ WORK = ".unfinished"  # exists only while a run is under way, or after one was s
 PLAN = f"{WORK}/plan.json"
 
 TRANSPLANT = "transplant"  # the kind of a defect that was made from an example
-# Keys that are written only for a category with examples.
-ROW_EXAMPLE_KEYS: Any = {"mask_proposed": True, "defects": {"__all__": {"defect_class", "example"}}}
-INFO_EXAMPLE_KEYS = {"repeated_examples", "dropped_examples"}
 
 Split = Literal["train", "example", "synthetic", "test"]
 Offset = Annotated[int, Field(ge=0, le=2**20)]
@@ -112,6 +109,10 @@ class Variation(Record):
     blur: float = Field(0.8, ge=0, le=1000)  # pixels at the working size
     jpeg: int = Field(60, ge=1, le=100)
 
+    @property
+    def turns_freely(self) -> bool:
+        return self.turn > 20 or self.upside_down
+
 
 class DrawnDefect(Record):
     """The parameters drawn for one defect. Lengths are pixels at the working size."""
@@ -155,9 +156,6 @@ class Row(Record):
     scene: str | None = None  # of a training photo: the file name of the scene's first shot
     mask_proposed: bool = False  # whether an example's mask is a guess
     defects: list[DrawnDefect] = []
-
-    def line(self, has_examples: bool) -> str:
-        return self.model_dump_json(exclude=None if has_examples else ROW_EXAMPLE_KEYS)
 
     @property
     def paths(self) -> list[str]:

@@ -14,7 +14,6 @@ from ..defects.part import Part
 from ..defects.paste import Sample
 from ..defects.sampler import Sampler
 from ..plumbing.jobs import spread
-from ..recipe.schema import TRANSPLANT_SHARE
 from ..source.arrays import Arrays
 from ..source.staging import Staged
 from .donors import Donor, Good, Layout, make_donor, separate
@@ -24,12 +23,11 @@ from .placing import Host, Whereabouts
 from .transplant import transplant
 
 COMPARED_GOODS, COMPARED_PIXELS = 16, 16 * 1024**2
-FREELY_TURNING = 20  # degrees
 EXAMPLES_TRIED = 3
 
 
 def layout_of(whole_frame: bool, variation: Variation) -> Layout:
-    return Layout(whole_frame, variation.turn > FREELY_TURNING or variation.upside_down)
+    return Layout(whole_frame, variation.turns_freely)
 
 
 def with_examples(sampler: Sampler, examples: dict[str, Staged], layout: Layout) -> Sampler:
@@ -49,7 +47,7 @@ def with_examples(sampler: Sampler, examples: dict[str, Staged], layout: Layout)
     if not donors:
         return sampler
     sampler = replace(sampler, settings=fitted(sampler, [donor.look for donor in donors]))
-    return Mixture(**vars(sampler), donors=donors, layout=layout, share=share or TRANSPLANT_SHARE)
+    return Mixture(**vars(sampler), donors=donors, layout=layout, share=share)
 
 
 @dataclass(frozen=True)

@@ -25,15 +25,14 @@ FEWEST_PER_JOB, MOST_PER_JOB = 16, 100
 class SampleJob:
     indexes: Sequence[int]  # those that share a source come together
     sources: dict[int, Row]
-    has_examples: bool
 
 
-def plan_samples(sampler: Sampler, sources: Sequence[Row], has_examples: bool) -> list[SampleJob]:
+def plan_samples(sampler: Sampler, sources: Sequence[Row]) -> list[SampleJob]:
     settings = sampler.settings
     pixels = WINDOW**2 if sampler.is_windowed else sampler.pixels
     per_job = min(max(PIXELS_PER_JOB // pixels, FEWEST_PER_JOB), MOST_PER_JOB)
     return [
-        SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)}, has_examples)
+        SampleJob(indexes, {n: sources[n] for n in map(sampler.source_of, indexes)})
         for indexes in batched(sorted(range(settings.count), key=sampler.source_of), per_job)
     ]
 
@@ -73,6 +72,6 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
                 window=sample.window,
                 defect_type=sample.defect_type,
                 defects=sample.defects,
-            ).line(job.has_examples)
+            ).model_dump_json()
     receipt.keep(root, job_name)
     return receipt

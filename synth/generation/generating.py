@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ..dataset.schema import (
     CARD,
-    INFO_EXAMPLE_KEYS,
     MANIFEST,
     METADATA,
     RECIPE,
@@ -99,29 +98,21 @@ def _fingerprint(
             s.photo.defect_type,
             s.original_digest,
             s.mask_digest,
+            s.photo.mask and s.photo.mask.is_boxes,
             c.levels,
         )
         for c in staged
         for s in c.photos
     ]
-    scenes = [(split.scenes, split.repeats) for split in splits]
+    scenes = [(split.scenes, split.repeats, split.twins) for split in splits]
     inputs = (
         recipe_text,
         photos,
         scenes,
-        [len(c.train) for c in staged],
+        [(len(c.train), len(c.examples)) for c in staged],
         list(map(version, libraries)),
     )
-    examples = [
-        (
-            split.staged.name,
-            split.twins,
-            [bool(s.photo.mask and s.photo.mask.is_boxes) for s in own],
-        )
-        for split in splits
-        if (own := split.staged.examples)
-    ]
-    return hashlib.sha256(ascii((*inputs, *examples)).encode()).hexdigest()
+    return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
 def _files(split: SplitCategory, recipe: Recipe) -> list[str]:
@@ -152,11 +143,8 @@ class _Generation:
         rows = dict(zip(arrays, names.photo_rows(replace(split, staged=category)), strict=True))
         sampler = framed.sampler(settings, self.recipe.seed, self.textures)
 
-        has_examples = bool(split.staged.examples)
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
-        sample_jobs = plan_samples(
-            sampler, [rows[arrays] for arrays in review.usable], has_examples
-        )
+        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in review.usable])
         receipts = chain(
             self.run(partial(write_photos, self.root), photo_jobs),
             self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs),
@@ -168,7 +156,7 @@ class _Generation:
             self.written.checksums.update(receipt.checksums)
             self.written.kinds.update(receipt.kinds)
 
-        self.lines.extend(row.line(has_examples) for row in rows.values())
+        self.lines.extend(row.model_dump_json() for row in rows.values())
         self.lines.extend(samples[index] for index in range(settings.count))
         self.counts.update((name, row.split, row.label) for row in rows.values())
         self.counts[name, "synthetic", 1] = settings.count
@@ -190,13 +178,8 @@ class _Generation:
     def write_texts(self, recipe_text: str) -> dict[str, str]:
         """The last files. Returns the checksums of the whole dataset."""
         manifest = Manifest(plan=self.plan, categories=self.infos)
-        plain = {
-            name: INFO_EXAMPLE_KEYS
-            for name, info in self.infos.items()
-            if not (self.counts[name, "example", 1] or info.dropped_examples)
-        }
         texts = {
-            MANIFEST: manifest.model_dump_json(indent=2, exclude={"categories": plain}) + "\n",
+            MANIFEST: manifest.model_dump_json(indent=2) + "\n",
             METADATA: "\n".join([*self.lines, ""]),
             RECIPE: recipe_text,
             CARD: card.card(manifest, self.counts, self.written.kinds, self.recipe.credit),

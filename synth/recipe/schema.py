@@ -19,7 +19,6 @@ from pydantic import (
 
 FORMAT = 2
 MAX_COUNT = 1_000_000
-TRANSPLANT_SHARE = 0.7
 
 Shape = Literal[
     "rectangle",
@@ -306,8 +305,8 @@ class Settings(Section):
     """Whether the real test images go into the dataset."""
     examples: Examples = None
     """Real defects to multiply: a folder, or how many of the masked ones. 0 takes none at all."""
-    transplant_share: float | None = Field(None, ge=0, le=1)
-    """With examples, the share of synthetic images that are transplants. By default, 0.7."""
+    transplant_share: float = Field(0.7, ge=0, le=1)
+    """With examples, the share of synthetic images that are transplants."""
     defects_per_image: Annotated[WholeSpan, _within(1, 20)] = (1, 1)
     defects: dict[str, Defect] = {}
     """Kinds of defect, by name."""
