@@ -100,7 +100,7 @@ def main(parts: tuple[Path, ...], draws: int, quick: bool, keep: Path | None, **
         for draw in range(draws):
             with tempfile.TemporaryDirectory() as scratch:
                 home = (keep or Path(scratch)) / f"{part.name}-{draw}"
-                rows.append(protocol.measure(part.absolute(), draw, home))
+                rows.append(protocol.measure(part.resolve(), draw, home))
         if not table:
             _line("Part", *rows[0])
             _line(*["---"] * (len(rows[0]) + 1))

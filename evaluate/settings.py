@@ -57,9 +57,9 @@ class Mix(BaseModel):
     forgiven: Weight = 0  # how far the whole map may rise together, as on a new grain
     head: Weight = 1
     head_margin: float = 1  # the head starts to count this far below good photos' usual peak
-    dark: Weight = 2.5
+    dark: Weight = 0
     spots: Weight = 0
-    overall: Weight = 1.5
+    overall: Weight = 3
     peak_cells: Count = 8  # their mean is the score, so that a speck counts for less than a stain
 
 
@@ -130,7 +130,7 @@ class SegmenterSettings(MethodSettings):
     steps: int = 400
     crop: int = 96
     defective_per_step: int = 10
-    real_per_step: int = 2  # of those, if the dataset has examples
+    real_per_step: int = 3  # of those, if the dataset has examples
     good_per_step: int = 6
     trunk_rate: float = 1e-4
     decoder_rate: float = 3e-3

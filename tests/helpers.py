@@ -1,6 +1,7 @@
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import PIL.Image
 
@@ -37,3 +38,22 @@ def quick_generate(source, folder, extra="", count=None, seed=None, **options):
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def bar_photo(seed, degrees=1, centre=(160, 120)):
+    """A small striped bar on a large plain backdrop. With no centre, the backdrop alone."""
+    rng = np.random.default_rng(seed)
+    image = np.full((240, 320, 3), (200, 205, 210), np.uint8)
+    if centre:
+        middle, angle = centre + rng.uniform(-4, 4, 2), rng.uniform(-degrees, degrees)
+        for size, colour in (((110, 44), (50, 70, 120)), ((80, 10), (110, 90, 60))):
+            corners = cv2.boxPoints((middle, size, angle)) * 16
+            cv2.fillConvexPoly(image, corners.astype(np.int32), colour, cv2.LINE_AA, 4)
+    grain = cv2.GaussianBlur(rng.normal(0, 14, (240, 320)), (0, 0), 1.5)
+    return (image + grain[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def write_bars(home, count=8, degrees=1, folder=""):
+    for seed in range(count):
+        save(home / folder / f"{seed}.png", bar_photo(seed, degrees))
+    return home

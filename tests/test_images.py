@@ -21,7 +21,8 @@ PHOTO = photo(size=96)[:64]
 
 
 def read(path):
-    return to_working(read_photo(path).pixels, 64, None, path)
+    pixels = read_photo(path).pixels
+    return to_working(pixels, working_shape(pixels.shape, 64), None, path)
 
 
 @pytest.fixture

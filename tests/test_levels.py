@@ -32,13 +32,13 @@ def generated(photos, folder):
 def test_deep_photos_match_their_8_bit_twins(white):
     pixels = deep(photo(), white / 255)
     assert levels_for([measure(deep(GREY, white / 255))]) == (0, white)
-    assert np.array_equal(to_working(pixels, 64, Levels(0, white), "a"), photo())
+    assert np.array_equal(to_working(pixels, (64, 64), Levels(0, white), "a"), photo())
 
 
 @given(st.integers(1, 20), st.integers(20_000, 60_000))
 def test_a_narrow_range_is_stretched_with_room_at_both_ends(gain, offset):
     pixels = deep(GREY, gain, offset)
-    image = to_working(pixels, 64, levels_for([measure(pixels)]), "a")
+    image = to_working(pixels, (64, 64), levels_for([measure(pixels)]), "a")
     assert np.ptp(image) > 150
     assert image.min() > 10
     assert np.corrcoef(image.ravel(), GREY.ravel())[0, 1] > 0.999
@@ -49,7 +49,7 @@ def test_a_dataset_records_a_narrow_range(tmp_path):
     info, images = generated(photos, tmp_path)
     assert np.ptp(images[0]) > 150
     levels = Levels(info.black_level, info.white_level)
-    assert np.array_equal(images[0], to_working(photos[0], 64, levels, "a"))
+    assert np.array_equal(images[0], to_working(photos[0], (64, 64), levels, "a"))
 
 
 @pytest.mark.parametrize("stuck", [np.s_[0, 0], np.s_[9:11, 9:11], np.s_[:, 0], np.s_[20]])
@@ -99,7 +99,7 @@ def test_8_bit_photos_beside_a_narrow_range_are_refused(tmp_path):
 )
 def test_a_photo_of_another_range_is_refused(pixels, levels):
     with pytest.raises(DefectsmithError, match="range differs"):
-        to_working(pixels, 64, levels, "a")
+        to_working(pixels, (64, 64), levels, "a")
 
 
 @pytest.mark.parametrize(
@@ -114,11 +114,11 @@ def test_a_photo_of_another_range_is_refused(pixels, levels):
     ],
 )
 def test_a_really_dark_or_hot_frame_is_read(pixels, levels, middle):
-    assert np.median(to_working(pixels, 64, levels, "a")) == pytest.approx(middle, abs=1)
+    assert np.median(to_working(pixels, (64, 64), levels, "a")) == pytest.approx(middle, abs=1)
 
 
 @pytest.mark.parametrize(("value", "grey"), [(65_000, 255), (500, 0)])
 def test_a_part_far_outside_a_narrow_range_is_clipped(value, grey):
     pixels = deep(GREY, 4, 29_500)
     pixels[10:50, 10:50] = value
-    assert (to_working(pixels, 64, THERMAL, "a")[10:50, 10:50] == grey).all()
+    assert (to_working(pixels, (64, 64), THERMAL, "a")[10:50, 10:50] == grey).all()

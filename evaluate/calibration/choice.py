@@ -10,11 +10,11 @@ PLAINLY_ENOUGH = 0.9  # the ROC-AUC of the spot filter alone, from which a surfa
 CLEARLY_BETTER = 0.75  # the share of the first mix's errors that another may make, at most
 
 PART = Mix(name="part")
-SURFACE = Mix(name="surface", by_kind=0.5)
-LARGE_FRAME = Mix(name="large frame", by_kind=1, overall=0, peak_cells=4)
+SURFACE = Mix(name="surface", by_kind=0.5, dark=2.5, overall=2)
+LARGE_FRAME = Mix(name="large frame", by_kind=1, dark=2.5, overall=0, peak_cells=4)
 SMALL_MARKS = LARGE_FRAME.model_copy(update={"name": "small marks", "head": 3, "peak_cells": 2})
 # Never chosen: it only tells whether the surface is even.
-SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, dark=0, spots=1, overall=0, peak_cells=2)
+SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, spots=1, overall=0, peak_cells=2)
 
 
 def mixes_for(is_surface: bool, size: tuple[int, int]) -> tuple[Mix, ...]:
@@ -24,7 +24,7 @@ def mixes_for(is_surface: bool, size: tuple[int, int]) -> tuple[Mix, ...]:
     if not is_surface:
         return mixes
     by_kind = {"by_kind": mixes[0].by_kind}
-    even = Mix(name="even surface", forgiven=12, head=0.5, dark=0, spots=5, overall=0, peak_cells=3)
+    even = Mix(name="even surface", forgiven=20, head=0.5, spots=6, overall=0, peak_cells=3)
     return *mixes, even.model_copy(update=by_kind), SPOTS_ALONE.model_copy(update=by_kind)
 
 

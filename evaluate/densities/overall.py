@@ -8,7 +8,10 @@ from .gaussians import Gaussians
 
 
 class OverallGaussian(Gaussians):
-    """Describes each image's weighted mean of features."""
+    """Describes each image's weighted mean of its last `dimensions` features.
+
+    Those are the deepest, which focus and compression move least.
+    """
 
     weights: Tensor  # (1, 1, h, w), summing to 1
 
@@ -17,7 +20,7 @@ class OverallGaussian(Gaussians):
         self.register_buffer("weights", torch.zeros(1, 1, *grid))
 
     def points(self, features: Tensor) -> Tensor:
-        cells = features.permute(0, 2, 3, 1).flatten(1, 2)
+        cells = features[:, -self.mean.shape[2] :].permute(0, 2, 3, 1).flatten(1, 2)
         return (self.weights.flatten(2) @ cells).transpose(0, 1)
 
     def distances(self, features: Tensor) -> Tensor:

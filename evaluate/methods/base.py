@@ -49,6 +49,10 @@ class Detector(nn.Module):
     def distances(self, features: Tensor) -> Evidence:
         return {name: own.distances(features) for name, own in self.densities().items()}
 
+    def distances_of_views(self, features: Tensor) -> Evidence:
+        """What calibration needs of one held-out photo's views. The first is the photo itself."""
+        return self.distances(features[:1].float())
+
     def features(self, stages: list[Tensor]) -> Tensor:
         """The (N, D, h, w) features that the densities describe."""
         raise NotImplementedError

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ..settings import PatchSettings
-from ..tensors.grids import smooth, widen
+from ..tensors.grids import smooth
 from .base import Evidence
 from .place import Place
 
@@ -16,6 +16,7 @@ from .place import Place
 LEAST_SPREADS = {"dark": 0.5, "spots": 0.08, "overall": 0.05}
 FAR_CEILING = -1  # below the usual peak of a good photo
 MISSING = 20
+UNCALIBRATED = 100.0  # a usual peak at which a term adds nothing
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ class Terms:
     def other(self, name: str) -> Tensor:
         if name == "overall":
             return _log(self.evidence[name])
-        # A filter takes the part's own shadow for a mark, so it counts only inside the outline.
-        return self.evidence[name] * -widen(-self.part, 1)
+        return self.evidence[name] * self.place.inside(self.part)
+
+    def peaks(self, name: str) -> Tensor:
+        if name == "overall":  # drift moves it so much that only varied views can say what is usual
+            return _log(self.evidence["overall varied"]).flatten()
+        return self.other(name).amax((1, 2, 3))
 
     @cached_property
     def _off_part(self) -> Tensor:
@@ -65,7 +70,7 @@ class Fusion(nn.Module):
         super().__init__()
         self.register_buffer("usual_peak", torch.zeros(2, 1, 1))
         self.register_buffer("usual_level", torch.zeros(()))
-        self.register_buffer("scales", torch.ones(len(LEAST_SPREADS), 2))
+        self.register_buffer("scales", torch.tensor([[UNCALIBRATED, 1]] * len(LEAST_SPREADS)))
 
     def calibrate(self, terms: Terms) -> None:
         self.usual_level.copy_(terms.density.mean((1, 2, 3)).median())
@@ -73,7 +78,7 @@ class Fusion(nn.Module):
         self.usual_peak.copy_(peaks.median(0).values.view(2, 1, 1))
         for scale, (name, least) in zip(self.scales, LEAST_SPREADS.items(), strict=True):
             if name in terms.evidence:
-                peaks = terms.other(name).amax((1, 2, 3))
+                peaks = terms.peaks(name)
                 usual = peaks.median()
                 scale.copy_(torch.stack([usual, (peaks.quantile(0.85) - usual).clamp(min=least)]))
 
@@ -91,7 +96,7 @@ class Fusion(nn.Module):
     def overall(self, terms: Terms) -> Tensor | float:
         """(N,): what the part as a whole adds to the score. It has no place on the map."""
         weight = terms.settings.mix.overall
-        return weight and weight * softplus(self._spreads("overall", terms).flatten() - 1)
+        return weight and weight * softplus(self._spreads("overall", terms).flatten() - 1, beta=2)
 
     def _levelled(self, terms: Terms) -> Tensor:
         rise = terms.density.mean((2, 3), keepdim=True) - self.usual_level

@@ -44,9 +44,8 @@ class Patch(Detector):
             RegionGaussians(grid, width, block, *softening) if "density" in used else None
         )
         self.kinds = KindGaussians(settings.kinds, width, *softening) if "kinds" in used else None
-        self.overall = (
-            OverallGaussian(grid, width, 3 * settings.floor) if "overall" in used else None
-        )
+        deepest = math.ceil(trunk.channels[-1] / self.every)
+        self.overall = OverallGaussian(grid, deepest, settings.floor) if "overall" in used else None
         self.marks = KnownMarks(width)
         self.filters, self.place, self.fusion = Filters(grid), Place(grid, settings), Fusion()
 
@@ -54,6 +53,13 @@ class Patch(Detector):
         fine, middle, coarse = (stage[:, :: self.every] for stage in stages)
         coarse = enlarge(smooth(coarse), 2, middle.shape[2:])
         return torch.cat([smooth(smooth(fine, stride=2)), smooth(middle), coarse], 1)
+
+    def distances_of_views(self, features: Tensor) -> Evidence:
+        own = super().distances_of_views(features)
+        if self.overall:
+            varied = features[1:] if len(features) > 1 else features
+            own["overall varied"] = self.overall.distances(varied.float()).transpose(0, 1)
+        return own
 
     def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
         heads = self.heads if head is None else [self.heads[head % len(self.heads)]]

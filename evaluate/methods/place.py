@@ -46,6 +46,10 @@ class Place(nn.Module):
         least = self.settings.off_part_weight
         return least + (1 - least) * smooth(widen(part.maximum(self.usual), 1))
 
+    def inside(self, part: Tensor) -> Tensor:
+        """A plain filter takes the part's shadow for a mark, so it counts only in here."""
+        return -widen(-torch.where(self.least_area > 0, part, self.core), 1)
+
     def is_far(self, part: Tensor) -> Tensor:
         """0 to 1. A speck is too small to pass for the part, even if the head takes it for one."""
         reach = self.settings.reach

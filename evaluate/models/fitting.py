@@ -25,6 +25,7 @@ from ..settings import Settings
 from ..tensors.devices import pick_device
 from ..tensors.precision import exact_precision
 from ..training.frames import Frames
+from ..training.glance import shows_a_surface
 from ..training.trainer import Trainer
 from .choosing import choose_mix
 from .held_out import HeldOut, held_out
@@ -61,7 +62,7 @@ def fit_model(
     frames = _frames(dataset, category, scenes, settings, device)
     has_choice = False
     if settings.method == "patch":
-        mixes = mixes_for(frames.info.whole_frame, frames.size)
+        mixes = mixes_for(shows_a_surface(frames, scenes), frames.size)
         settings, has_choice = settings.model_copy(update={"mixes": mixes}), len(mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)

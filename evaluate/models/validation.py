@@ -42,13 +42,15 @@ class Validation:
         for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
             self.distances |= self.distances_without(fold, fold)
             probes = [row for scene in fold for row in scene.probes] if with_probes else []
-            self.distances |= {row.file_name: self._distances(row) for row in probes}
+            self.distances |= {row.file_name: self._distances(row, views=1) for row in probes}
 
     def distances_without(
         self, left_out: Collection[Scene], scored: Iterable[Scene]
     ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
-        return {scene.photo.file_name: self._distances(scene.photo) for scene in scored}
+        return {
+            scene.photo.file_name: self._distances(scene.photo, self._views) for scene in scored
+        }
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
         """Give a detector with these features the densities of all scenes but some."""
@@ -83,10 +85,10 @@ class Validation:
                 density.gather(moments[name], features, sign)
         return moments
 
-    def _distances(self, row: Row) -> Evidence:
+    def _distances(self, row: Row, views: int) -> Evidence:
         if not self.detector.densities():
             return {}
-        return self.detector.distances(self._features(row, views=1)[:1].float())
+        return self.detector.distances_of_views(self._features(row, views))
 
     def _features(self, row: Row, views: int) -> Tensor:
         if (features := self._shelf.get(row.file_name)) is None:

@@ -11,17 +11,22 @@ from synth.dataset.schema import Variation
 from synth.dataset.variation import vary
 from synth.plumbing.images import Image
 
+from ..calibration.choice import LARGE
 from ..methods.base import Detector
 from ..settings import MethodSettings
 from ..tensors.batches import batches
 from ..tensors.precision import fast_precision
 
-MOST_PIXELS = 100_000_000  # in all views together; a large frame has many cells by itself
+MOST_PIXELS = 70_000_000  # in all views together; a large frame has many cells by itself
 
 
 def views_each(settings: MethodSettings, photos: int, pixels: int) -> int:
+    """At least one that varies, unless the frames are both large and many."""
+    if not settings.views:
+        return 1
+    fewest = 1 if pixels > LARGE else 2
     wanted = round(min(settings.views, MOST_PIXELS / pixels) / photos)
-    return max(min(wanted, settings.most_views_each), 1)
+    return max(min(wanted, settings.most_views_each), fewest)
 
 
 def views_of(

@@ -68,11 +68,15 @@ def tables(summary: Summary) -> list[Table]:
 
 
 def notes(summary: Summary) -> dict[str, list[str]]:
-    """For each category: the photos that were set aside, and what its thresholds promise."""
+    """For each category: what was chosen or set aside, and what its thresholds promise."""
     found = {}
     for category, group in groupby(summary.entries, lambda entry: entry.category):
         entries, rate = list(group), summary.run.setup.false_reject
-        found[category] = [*_stray_notes(entries), *_threshold_notes(entries, rate)]
+        found[category] = [
+            *_mix_notes(entries),
+            *_stray_notes(entries),
+            *_threshold_notes(entries, rate),
+        ]
     return found
 
 
@@ -102,6 +106,18 @@ def _untested(entry: Entry) -> str:
         f"{line} On unseen synthetic defects it is {percent(synthetic)}, "
         "which is no measure of real ones."
     )
+
+
+def _mix_notes(entries: Sequence[Entry]) -> list[str]:
+    lines = []
+    for result in (entry.results[0] for entry in entries):
+        if result.settings and result.settings.method == "patch" and result.mix_aurocs:
+            tried = ", ".join(f"{name} {percent(own)}" for name, own in result.mix_aurocs.items())
+            lines.append(
+                f'patch chose the mix "{result.settings.mix.name}" by synthetic defects on unseen '
+                f"good photos (ROC-AUC: {tried})."
+            )
+    return lines
 
 
 def _stray_notes(entries: Sequence[Entry]) -> list[str]:

@@ -1,7 +1,7 @@
 """A bounded look at the good photos and their masks, in the poses that parts will take."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -13,10 +13,12 @@ from synth.plumbing.jobs import spread
 
 from ..calibration.scenes import Scene
 from ..tensors.batches import batches
+from .frames import Frames
 from .trainer import Trainer
 
 FEWEST, MOST = 2, 100
 MASK_PIXELS = 30_000_000
+SURFACE_AREA, SURFACE_EDGE = 0.5, 0.1  # shares of the frame, and of its edge
 
 
 def glance_at_photos(trainer: Trainer, pixels: int) -> Iterator[Tensor]:
@@ -36,6 +38,15 @@ def glance_at_masks(trainer: Trainer) -> Iterator[Tensor]:
         return (moved > 127)[..., None]
 
     return batches(map(read, _scenes(trainer, MASK_PIXELS)), frames.device)
+
+
+def shows_a_surface(frames: Frames, scenes: Sequence[Scene]) -> bool:
+    """Whether the part fills most of the frame and runs out of it, as a web or a plank does."""
+    names = [scene.photo.object_mask for scene in spread(scenes, 16)]
+    masks = [frames.dataset.mask(name) for name in names if name] or [np.ones((3, 3))]
+    area = np.mean([mask.mean() for mask in masks])
+    edge = np.mean([np.concatenate([m[0], m[-1], m[:, 0], m[:, -1]]).mean() for m in masks])
+    return bool(area > SURFACE_AREA and edge > SURFACE_EDGE)
 
 
 def _scenes(trainer: Trainer, pixels: int) -> Iterator[Scene]:

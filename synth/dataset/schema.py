@@ -108,6 +108,7 @@ class Variation(Record):
     colour: float = Field(0.02, ge=0, le=1)
     blur: float = Field(0.8, ge=0, le=1000)  # pixels at the working size
     jpeg: int = Field(60, ge=1, le=100)
+    photo_scale: float = Field(1, ge=0.1)  # the photo's pixels for each working pixel
 
     @property
     def turns_freely(self) -> bool:

@@ -4,12 +4,14 @@ import math
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.random import Generator
 
-from ..plumbing.images import Image
+from ..plumbing.images import Image, as_grey, as_rgb, resize
 from .schema import Variation
 
 SOFTENED, COMPRESSED = 0.4, 0.3  # the shares of views, so that most stay as sharp as the photo
+MOST_ENLARGED = 3  # a larger photo's flaws vanish at the working size
 SHARPEST = 0.3  # a smaller sigma changes nothing
 
 
@@ -41,12 +43,18 @@ def drift(image: Image, variation: Variation, rng: Generator) -> Image:
     if rng.random() < SOFTENED and variation.blur > SHARPEST:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(SHARPEST, variation.blur))
     if rng.random() < COMPRESSED and variation.jpeg < 100:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(variation.jpeg, 100))]
-        # OpenCV takes the channels as BGR.
-        encoded = cv2.imencode(".jpg", image[..., ::-1] if image.ndim == 3 else image, quality)[1]
-        flag = cv2.IMREAD_COLOR_RGB if image.ndim == 3 else cv2.IMREAD_GRAYSCALE
-        image = cv2.imdecode(encoded, flag)
+        quality = int(rng.integers(variation.jpeg, 100))
+        image = _compressed(image, quality, min(variation.photo_scale, MOST_ENLARGED))
     return image
+
+
+def _compressed(image: Image, quality: int, scale: float) -> Image:
+    """With the flaws that a JPEG of the photo, at the photo's own size, would leave."""
+    photo = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    encoded = simplejpeg.encode_jpeg(as_rgb(photo), quality, "RGB", "420")
+    decoded = simplejpeg.decode_jpeg(encoded, "RGB")
+    flaws = (decoded if image.ndim == 3 else as_grey(decoded)).astype(np.float32) - photo
+    return cv2.add(image, resize(flaws, image.shape), dtype=cv2.CV_8U)
 
 
 def _has_colour(image: Image) -> bool:

@@ -23,7 +23,7 @@ from ..source.arrays import Arrays
 from ..source.staging import Framing, Staged, StagedCategory, restage
 from .names import example_rows
 
-SEEN_PIXELS = 5  # across, at the working size: smaller defects are seen only if they are stark
+SEEN_PIXELS = 8  # across, at the working size: smaller defects are seen only if they are stark
 SURVEY_SIZE = 1024  # a part is found at no more than this, if its final size is not yet known
 WORTH_CROPPING = 0.5  # of the frame's area
 MOST_ENLARGED = 2
@@ -87,6 +87,7 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
         log.info(f"{staged.name}: cropped to where the part lies, {share:.0%} of the frame.")
 
     height, width = framing.shape(shape)
+    scale = math.sqrt(height * width / math.prod(shape))
     moves = max(poses.shift(found)) / 2 if declared.shift is None else declared.shift
     moves = max(moves, LEAST_SHIFT) if declared.shift is None else moves
     variation = Variation(
@@ -94,9 +95,9 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
         turn=round(turn, 1),
         shift=round(moves / math.sqrt(framing.crop.share if framing.crop else 1), 3),
         blur=round(declared.blur * width / 500, 2),
+        photo_scale=round(max(1 / scale, 0.1), 3),
     )
     staged, dropped = mark_examples(staged, review.usable, layout_of(review.whole_frame, variation))
-    scale = math.sqrt(height * width / math.prod(shape))
     return Framed(staged, review, framing, scale, variation, dropped)
 
 
