@@ -26,7 +26,7 @@ class MethodSettings(BaseModel):
     folds: int = 10  # of the cross-validation that sets the threshold
     # The density sees each good photo again, with the dataset's variation, up to about `views`.
     views: int = 0
-    most_views_each: Count = 32
+    most_views_each: Count = 64
 
 
 class PretrainedSettings(MethodSettings):

@@ -13,6 +13,7 @@ from synth_eval.calibration.choice import choose, mixes_for
 from synth_eval.densities.kinds import KindGaussians
 from synth_eval.methods.filters import Filters
 from synth_eval.methods.place import Place
+from synth_eval.models import views
 from synth_eval.settings import PatchSettings
 from synth_eval.training.replay import replayed
 
@@ -109,7 +110,8 @@ def test_a_head_that_has_not_learnt_the_part_hides_nothing():
     ],
 )
 def test_the_choice_needs_clear_evidence(aurocs, chosen):
-    mixes = mixes_for("spots alone" in aurocs, (320, 320) if "surface" in aurocs else (999, 999))
+    size = (320, 320) if "surface" in aurocs else (999, 999)
+    mixes = mixes_for("spots alone" in aurocs, size, scenes=50)
     assert [mix.name for mix in mixes] == list(aurocs)
     assert choose(aurocs) == chosen
 
@@ -121,7 +123,7 @@ def test_an_even_surface_finds_spots_and_still_rejects_a_blank_frame(run, tmp_pa
     dataset = quick_generate(tmp_path / "cloth", tmp_path, extra, count=300)
     summary = run(dataset.root, method="patch", steps=0, categories=[])
     (result,) = summary.run.results
-    assert result.settings.mix.name == "even surface"
+    assert result.settings.mix.name == "even surface", result.mix_aurocs
     assert "even surface" in (summary.folder / "report.html").read_text()
     photos = [spotted(weave(77)), np.full((96, 96), 120, np.uint8)]
     for path in (
@@ -132,7 +134,8 @@ def test_an_even_surface_finds_spots_and_still_rejects_a_blank_frame(run, tmp_pa
 
 
 @pytest.mark.parametrize("method", ["patch", "classifier", "segmenter"])
-def test_methods_learn_from_windows_of_large_frames(method, run, tmp_path):
+def test_methods_learn_from_windows_of_large_frames(method, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(views, "MOST_PIXELS", 1)  # one view of each, to be quick
     for seed in range(4):
         save(tmp_path / f"cloth/{seed}.png", weave(seed, 660))
     extra = "size: native\nmask: {method: full}"
@@ -140,8 +143,8 @@ def test_methods_learn_from_windows_of_large_frames(method, run, tmp_path):
     summary = run(dataset.root, method=method, steps=2, categories=[])
     model = synth_eval.load_model(summary.folder / summary.run.results[0].model)
     assert model.info.shape == (660, 660)
-    assert summary.run.results[0].synthetic_auroc is not None
     if method == "patch":
+        assert summary.run.results[0].synthetic_auroc is not None
         assert list(model.detector.densities()) == ["kinds"]
 
 

@@ -1,5 +1,7 @@
 """Crops, native sizes, windows of large frames, and the variation that is learnt."""
 
+import math
+
 import cv2
 import numpy as np
 import pytest
@@ -68,7 +70,7 @@ def test_native_keeps_every_pixel(tmp_path):
     assert np.array_equal(dataset.image("bar/train/good/3.png"), bar_photo(3))
 
 
-@pytest.mark.parametrize(("smallest", "width"), [(10, 160), (2, 320), (100, 74)])
+@pytest.mark.parametrize(("smallest", "width"), [(16, 160), (2, 320), (100, 74)])
 def test_the_smallest_defect_sets_the_scale(smallest, width, tmp_path):
     extra = f"smallest_defect: {smallest}\ncrop: false"
     dataset = quick_generate(write_bars(tmp_path / "bar"), tmp_path, extra)
@@ -98,7 +100,7 @@ def test_init_says_how_small_a_defect_will_be_seen(tmp_path):
     for seed in range(4):
         save(tmp_path / f"gear/{seed}.png", cv2.resize(photo(seed), (1280, 1280)))
     (finding,) = synth.init(tmp_path / "gear", tmp_path / "recipe.yaml")
-    assert finding.smallest_defect == round(5 * finding.scale + 0.499)
+    assert finding.smallest_defect == math.ceil(8 * finding.scale)
     assert f"about {finding.smallest_defect} px" in (tmp_path / "recipe.yaml").read_text()
 
 

@@ -6,21 +6,26 @@ from collections.abc import Mapping
 from ..settings import Mix
 
 LARGE = 640**2  # pixels; with more, a region holds too many different things for one Gaussian
-PLAINLY_ENOUGH = 0.9  # the ROC-AUC of the spot filter alone, from which a surface counts as even
-CLEARLY_BETTER = 0.75  # the share of the first mix's errors that another may make, at most
+FEW = 24  # scenes; fewer have not shown each feature in each place where it may lie
+PLAINLY_ENOUGH = 0.8  # the ROC-AUC of the spot filter alone, from which a surface counts as even
+CLEARLY_BETTER = 0.95  # the share of the first mix's errors that another may make, at most
 
 PART = Mix(name="part")
+FEW_PHOTOS = Mix(name="few photos", by_kind=0.5, head=1.3)
 SURFACE = Mix(name="surface", by_kind=0.5, dark=2.5, overall=2)
 LARGE_FRAME = Mix(name="large frame", by_kind=1, dark=2.5, overall=0, peak_cells=4)
-SMALL_MARKS = LARGE_FRAME.model_copy(update={"name": "small marks", "head": 3, "peak_cells": 2})
+SMALL_MARKS = Mix(
+    name="small marks", by_kind=1, head=3, head_margin=3, dark=1, overall=0, peak_cells=2
+)
 # Never chosen: it only tells whether the surface is even.
 SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, spots=1, overall=0, peak_cells=2)
 
 
-def mixes_for(is_surface: bool, size: tuple[int, int]) -> tuple[Mix, ...]:
+def mixes_for(is_surface: bool, size: tuple[int, int], scenes: int) -> tuple[Mix, ...]:
     """The first is used unless the synthetic defects clearly say otherwise."""
     is_large = math.prod(size) > LARGE
-    mixes = (LARGE_FRAME, SMALL_MARKS) if is_large else (SURFACE if is_surface else PART,)
+    usual = SURFACE if is_surface else FEW_PHOTOS if scenes < FEW else PART
+    mixes = (LARGE_FRAME, SMALL_MARKS) if is_large else (usual,)
     if not is_surface:
         return mixes
     by_kind = {"by_kind": mixes[0].by_kind}

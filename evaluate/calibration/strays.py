@@ -16,7 +16,7 @@ Scores = Mapping[Scene, float]
 # The scores of some scenes under a density that was fitted without others.
 Rescore = Callable[[Collection[Scene], Sequence[Scene]], Scores]
 
-FEWEST_TO_JUDGE = 8
+FEWEST_TO_JUDGE = 16  # among fewer, the odd one out is most often the only photo of a variant
 GROSS, RAISED, HIGH = 3.5, 2.5, 1.5  # spreads above the median
 LEAST_SPREAD = 0.03  # among near-identical parts, a trifle is still no defect
 USUAL_COUNT = 40

@@ -100,7 +100,7 @@ class Fusion(nn.Module):
 
     def _levelled(self, terms: Terms) -> Tensor:
         rise = terms.density.mean((2, 3), keepdim=True) - self.usual_level
-        return terms.density - rise.clamp(0, terms.settings.mix.forgiven)
+        return terms.density - rise.clamp(0.0, terms.settings.mix.forgiven)
 
     def _spreads(self, name: str, terms: Terms) -> Tensor:
         usual, spread = self.scales[list(LEAST_SPREADS).index(name)]

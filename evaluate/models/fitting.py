@@ -62,7 +62,7 @@ def fit_model(
     frames = _frames(dataset, category, scenes, settings, device)
     has_choice = False
     if settings.method == "patch":
-        mixes = mixes_for(shows_a_surface(frames, scenes), frames.size)
+        mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
         settings, has_choice = settings.model_copy(update={"mixes": mixes}), len(mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)

@@ -1,11 +1,13 @@
-"""Augmentation of whole batches, on their device."""
+"""Augmentation of whole batches."""
 
+from collections.abc import Iterator
+
+import cv2
 import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from synth.dataset.schema import Variation
-from synth.dataset.variation import drift
+from synth.plumbing.images import Image
 
 from ..inspection.inputs import Size
 
@@ -17,8 +19,8 @@ def crop_shape(shape: Size, side: int) -> Size:
     return rows, columns
 
 
-def corners_near(cover: Tensor, crop: Size, rng: Generator) -> Tensor:
-    """(N, 2) crop corners, in cells, that each take in a random covered cell."""
+def corners_near(cover: Tensor, crop: Size, rng: Generator, reach: float = 2 / 3) -> Tensor:
+    """(N, 2) crop corners, in cells, that each have a random covered cell in this middle share."""
     count, _, rows, columns = cover.shape
     totals = ((cover.flatten(1) > 0) + 1e-9).cumsum(1)
     draws = uniform((count, 1), rng) * totals[:, -1:]
@@ -29,7 +31,7 @@ def corners_near(cover: Tensor, crop: Size, rng: Generator) -> Tensor:
         (cell % columns, columns, crop[1]),
     ):
         cells = side // COVER_STRIDE
-        offset = (cells * (1 / 6 + 2 / 3 * uniform((count,), rng))).long()
+        offset = (cells * (0.5 + reach * (uniform((count,), rng) - 0.5))).long()
         corners.append((centre - offset).clamp(0, length - cells))
     return torch.stack(corners, dim=1)
 
@@ -49,19 +51,21 @@ def flip(batches: list[Tensor], rng: Generator) -> list[Tensor]:
     return batches
 
 
-def transpose(batches: list[Tensor], rng: Generator) -> list[Tensor]:
-    """With `flip`, this gives square items every quarter turn."""
-    chosen = uniform((len(batches[0]), 1, 1, 1), rng) < 0.5
-    return [torch.where(chosen, batch.mT, batch) for batch in batches]
+def turned(crops: Image, covers: Image, side: int, rng: np.random.Generator) -> tuple[Image, Image]:
+    """The middles of (N, H, W, C) square crops and of their covers, each pair at a random angle."""
 
+    def turn(items: Image, side: int, method: int) -> Iterator[Image]:
+        middle = (items.shape[1] - 1) / 2
+        for item, angle in zip(items, angles, strict=True):
+            pose = cv2.getRotationMatrix2D((middle, middle), angle, 1)
+            pose[:, 2] -= (items.shape[1] - side) / 2
+            yield cv2.warpAffine(item, pose, (side, side), None, method, cv2.BORDER_REPLICATE)
 
-def drifted(crops: Tensor, variation: Variation, rng: Generator) -> Tensor:
-    """Crops of bytes under other light, focus and compression, as floats."""
-    seed = torch.randint(2**31, (), generator=rng, device=rng.device)
-    own = np.random.default_rng(int(seed))
-    images = crops.permute(0, 2, 3, 1).contiguous().cpu().numpy()
-    changed = np.stack([drift(image, variation, own) for image in images])
-    return torch.from_numpy(changed).to(crops.device).permute(0, 3, 1, 2).float()
+    angles = rng.uniform(0, 360, len(crops))
+    return (
+        np.stack(list(turn(crops, side, cv2.INTER_CUBIC))),
+        np.stack(list(turn(covers, side // COVER_STRIDE, cv2.INTER_LINEAR))),
+    )
 
 
 def relight(images: Tensor, rng: Generator, strength: float = 0.1) -> Tensor:
