@@ -35,6 +35,7 @@ class Validation:
         pixels = math.prod(detector.size)
         self._views = views_each(detector.settings, len(shots), pixels)
         self._shelf = Shelf(len(shots), spare_bytes(detector.device) - WORKING_BYTES * pixels)
+        self._latest: dict[str, Tensor] = {}  # a large frame fits no shelf, but is wanted twice
         self._total = self._moments(self._tracked(shots, "fitting"))
 
         self.distances: dict[str, Evidence] = {}  # by file name
@@ -45,11 +46,12 @@ class Validation:
             self.distances |= {row.file_name: self._distances(row, views=1) for row in probes}
 
     def distances_without(
-        self, left_out: Collection[Scene], scored: Iterable[Scene]
+        self, left_out: Collection[Scene], scored: Sequence[Scene]
     ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
         return {
-            scene.photo.file_name: self._distances(scene.photo, self._views) for scene in scored
+            scene.photo.file_name: self._distances(scene.photo, self._views)
+            for scene in reversed(scored)
         }
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
@@ -66,6 +68,7 @@ class Validation:
     def release(self) -> None:
         """Stop keeping features, so that training has their memory."""
         self._shelf = Shelf(0, 0)
+        self._latest.clear()
 
     def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
         rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
@@ -91,12 +94,15 @@ class Validation:
         return self.detector.distances_of_views(self._features(row, views))
 
     def _features(self, row: Row, views: int) -> Tensor:
-        if (features := self._shelf.get(row.file_name)) is None:
+        features = self._shelf.get(row.file_name)
+        if features is None and (features := self._latest.get(row.file_name)) is None:
+            self._latest.clear()
             frames, key = self.trainer.frames, f"{self.trainer.rng.initial_seed()} {row.file_name}"
             seen = views_of(frames.input(row), views, frames.info.variation, key, frames.device)
             features = view_features(self.detector, seen)
             if views == self._views and not row.label:
                 self._shelf.offer(row.file_name, features)
+                self._latest[row.file_name] = features
         return features
 
     def _tracked(self, items: Sequence, doing: str) -> Iterator:
