@@ -10,7 +10,6 @@ from synth_eval import Options
 from synth_eval.models.fitting import fit_model
 from synth_eval.results import wording
 from synth_eval.settings import PatchSettings
-from synth_eval.training.frames import Frames
 
 from .helpers import quick_generate
 
@@ -22,7 +21,7 @@ def entry_of(summary, method):
 def test_methods_that_learn_from_synthetic_defects_have_a_control(summary):
     results = json.loads((summary.folder / "results.json").read_text())["results"]
     controls = {result["method"]: result["control"] for result in results if result["control"]}
-    assert list(controls) == ["classifier", "patch"]
+    assert list(controls) == ["classifier", "patch", "segmenter"]
     assert controls["patch"].keys() <= results[0].keys()
     assert controls["patch"]["image_auroc"] == entry_of(summary, "patch").control_auroc.value
 
@@ -46,7 +45,7 @@ def test_the_control_of_patch_finds_the_part_and_no_defects(dataset, weights):
     options = Options("resnet18", weights, device="cpu")
     fitted = fit_model(dataset, "rendered_gear", PatchSettings(steps=25, views=0), options)
     control, photo = fitted.control.detector, fitted.scenes[0].photo
-    (image,) = Frames(dataset, control.size, control.device).batches([photo])
+    (image,) = fitted.frames.batches([photo])
     defect, part = control.heads[0](control.trunk(image))[0]
     truth = torch.from_numpy(dataset.mask(photo.object_mask)[::8, ::8])
     assert part[truth].mean() > part[~truth].mean() + 2

@@ -40,7 +40,7 @@ def test_moments_add_merge_and_take_away(first, second, third):
     rest.merge(total)
     kept = torch.cat([a, c], 1)
     offsets = kept - kept.mean(1, keepdim=True)
-    assert rest.count == first + third
+    assert rest.count.flatten().tolist() == [first + third] * 2
     torch.testing.assert_close(rest.mean, kept.mean(1, keepdim=True), atol=1e-3, rtol=0)
     torch.testing.assert_close(rest.scatter, offsets.mT @ offsets, atol=5e-3, rtol=0)
 

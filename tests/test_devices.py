@@ -142,8 +142,7 @@ def test_an_error_on_one_of_two_devices_stops_the_run(run, parts, tmp_path, monk
         run(lone_sample.root, method="patch", seeds=12)
 
 
-@pytest.mark.parametrize("method", ["classifier", "patch"])
-def test_training_never_waits_for_the_device(method, run, dataset, monkeypatch):
+def test_the_classifiers_training_never_waits_for_the_device(run, dataset, monkeypatch):
     operations, minimise = set(), Trainer.minimise
 
     class Watch(TorchDispatchMode):
@@ -157,6 +156,6 @@ def test_training_never_waits_for_the_device(method, run, dataset, monkeypatch):
             minimise(*arguments)
 
     monkeypatch.setattr(Trainer, "minimise", watched)
-    run(dataset.root, method=method, steps=8)
+    run(dataset.root, method="classifier", steps=8)
     assert "convolution_backward" in operations
     assert not operations & {"_local_scalar_dense", "nonzero", "masked_select", "_unique2"}

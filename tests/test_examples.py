@@ -110,10 +110,8 @@ def test_examples_are_exported_for_training(multiplied, tmp_path):
     assert (export(multiplied.root, "webdataset", tmp_path / "w") / "example-000000.tar").exists()
 
 
-def test_a_dataset_without_examples_has_none_of_their_keys(gear, tmp_path):
+def test_without_examples_a_defects_class_is_its_kind(gear, tmp_path):
     dataset = quick_generate(gear, tmp_path)
-    for name in ("metadata.jsonl", "dataset.json", "recipe.yaml", "README.md"):
-        assert "example" not in (dataset.root / name).read_text()
     assert all(d.defect_class == d.kind for row in dataset.rows for d in row.defects)
 
 

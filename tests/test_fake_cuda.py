@@ -52,6 +52,8 @@ def convert(network, function, recurse=True):
 @pytest.fixture
 def fake_cuda(weights, monkeypatch):
     def values(tensor):
+        if not tensor.is_floating_point():
+            return np.zeros(tuple(tensor.shape), np.uint8)
         return np.linspace(1, 1.1, tensor.numel(), dtype=np.float32).reshape(tuple(tensor.shape))
 
     def to_numpy(tensor):
@@ -65,11 +67,7 @@ def fake_cuda(weights, monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (10**10, 10**10))
     monkeypatch.setattr(torch, "Generator", Generator)
     monkeypatch.setattr(FakeTensor, "numpy", to_numpy, raising=False)
-    monkeypatch.setattr(
-        FakeTensor,
-        "tolist",
-        lambda t: values(t).astype(float if t.is_floating_point() else int).tolist(),
-    )
+    monkeypatch.setattr(FakeTensor, "tolist", lambda tensor: values(tensor).tolist())
     monkeypatch.setattr(FakeTensor, "__bool__", lambda tensor: False, raising=False)
     monkeypatch.setattr(torch.nn.Module, "_apply", convert)
     monkeypatch.setattr(FakeTensor, "__deepcopy__", lambda tensor, memo: tensor, raising=False)

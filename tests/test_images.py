@@ -188,7 +188,7 @@ def test_a_cut_outs_transparency_is_its_mask_and_hides_what_is_under_it(suffix, 
     for seed in range(3):
         layers = np.dstack([photo(seed), alpha])
         path = save(tmp_path / f"nut/{seed}.{suffix}", layers, lossless=True, exact=True)
-    dataset = quick_generate(tmp_path / "nut", tmp_path, "mask: {method: auto}")
+    dataset = quick_generate(tmp_path / "nut", tmp_path, "mask: {method: auto}\ncrop: false")
     row = dataset.select("nut", "train")[-1]
     assert np.array_equal(dataset.mask(row.object_mask), alpha > 0)
     assert np.array_equal(dataset.image(row.file_name), photo(2) * (alpha > 0)[..., None])

@@ -79,7 +79,7 @@ def test_threshold_masks_find_the_part(settings):
 
 
 def test_region_and_exclusions_bound_every_defect(parts, tmp_path):
-    mask = "mask: {method: region, region: [0, 0, 1, 0.5], exclude: [[0, 0, 0.5, 1]]}"
+    mask = "mask: {method: region, region: [0, 0, 1, 0.5], exclude: [[0, 0, 0.5, 1]]}\ncrop: false"
     dataset = quick_generate(parts / "rendered_gear", tmp_path, mask, count=40)
     rows = dataset.select("rendered_gear", "synthetic")
     assert dataset.mask(rows[0].object_mask).sum() == 32 * 32
@@ -105,7 +105,7 @@ def test_one_drawn_mask_is_scaled_to_every_photo(tmp_path):
     for n, size in enumerate((64, 96, 128)):
         save(tmp_path / "gear" / f"{n}.png", photo(n, size))
     drawn = np.zeros((200, 200), np.uint8)
-    recipe = "mask: {method: file, file: gear/plank.png}"  # among the photos, but not one of them
+    recipe = "crop: false\nmask: {method: file, file: gear/plank.png}"  # it lies among the photos
     for width in (100, 50):  # redrawing it makes another dataset
         drawn[:] = 255 * (np.arange(200) < width)
         save(tmp_path / "gear" / "plank.png", drawn)

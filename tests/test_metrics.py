@@ -28,6 +28,19 @@ def test_defects_caught_at_a_rate_lie_on_the_roc_curve(pairs, rate):
     assert caught_at(labels, scores, rate) == pytest.approx(caught[rejected <= rate].max())
 
 
+@pytest.mark.parametrize("left", [0, 22])
+def test_what_is_cropped_away_counts_as_the_lowest_score(left):
+    values, mask = np.random.default_rng(0).random((40, 80)), np.zeros((40, 80), bool)
+    mask[10:20, 20:30] = True
+    values[mask] += 0.5
+    values[:, :left] = values[:, 50:] = -1e9
+    whole, cropped, kept = PixelMetrics(0, 1), PixelMetrics(0, 1), np.s_[:, left:50]
+    whole.add(values, mask)
+    cropped.add(values[kept], mask[kept], (50 - left) / 80, mask[kept].sum() / mask.sum())
+    for metric in (PixelMetrics.auroc, PixelMetrics.average_precision, PixelMetrics.aupro):
+        assert metric(cropped) == pytest.approx(metric(whole))
+
+
 def test_auroc_needs_both_classes():
     assert auroc(np.zeros(3), np.arange(3)) is None
     assert auroc(np.array([]), np.array([])) is None

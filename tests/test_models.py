@@ -79,7 +79,7 @@ def test_a_damaged_model_is_refused(kind, damage, patch_model, exported, tmp_pat
 def test_a_model_scores_by_its_own_settings_and_not_by_the_defaults(patch_model, parts, tmp_path):
     def one_cell(header):
         assert header["settings"].keys() == synth_eval.settings.PatchSettings.model_fields.keys()
-        header["settings"]["peak_cells"] = 1
+        header["settings"]["mixes"][0] |= {"peak_cells": 1, "overall": 1e-9}
 
     model, photo = edited(patch_model, tmp_path / "m", one_cell), parts / "rendered_gear/test/spot"
     for prediction in synth_eval.predict(model, photo):

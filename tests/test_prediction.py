@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import synth_eval
 from synth import DefectsmithError
+from synth.dataset.schema import Crop
 from synth.plumbing.images import read_image, resize
 from synth_eval.inspection.anomaly_map import AnomalyMap
 from synth_eval.inspection.regions import find_regions
@@ -115,7 +116,7 @@ def test_a_threshold_replaces_the_models_own(patch_model, spotted):
 @given(st.integers(0, 999), st.integers(16, 900), st.integers(16, 900), st.floats(-5, 5))
 def test_any_map_has_regions_inside_its_photo_with_the_worst_first(seed, height, width, level):
     cells = np.random.default_rng(seed).normal(level, 1, (6, 8)).astype(np.float32)
-    values = AnomalyMap(cells, 8, (48, 64)).at((48, 64))
+    values = AnomalyMap(cells, 8, Crop.whole((48, 64))).at((48, 64))
     regions = find_regions(values, (0, 4), (height, width))
     assert regions[0].score == values.max()
     for r in regions:
@@ -142,7 +143,11 @@ def test_a_second_batch_never_replaces_the_first_unasked(patch_model, spotted, t
     assert contents(out) == before
     synth_eval.predict(patch_model, b, out, overwrite=True)
     pictures = {"heat_maps/b.png.heat.jpg", "heat_maps/notes.txt"}
-    assert contents(out).keys() - {".lock"} == {"predictions.csv", "regions.csv", *pictures}
+    assert contents(out).keys() - {".lock", "camera.csv"} == {
+        "predictions.csv",
+        "regions.csv",
+        *pictures,
+    }
 
 
 @pytest.mark.parametrize("fault", ["photo", "model"])

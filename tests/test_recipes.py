@@ -104,7 +104,7 @@ def effect(text):
         ("mask: {threshold: 100}", "`method: threshold` and the key `threshold` go together"),
         ('source: "C:\\photos"', "single quotes"),
         ("mask:\n\tmethod: full", "Indent with spaces"),
-        ("format: 2", "newer format"),
+        ("format: 3", "newer format"),
         ("a: " + "[" * 5000, "nests deeper"),
         ("a: &a [*a]", "expands past"),
         ("#" * 300_000, "over 256 KiB"),

@@ -30,7 +30,7 @@ def runs(parts, weights, tmp_path_factory):
 
 def test_compare_names_what_differs(runs):
     (comparison,) = synth_eval.compare(runs[:2])
-    assert comparison.settings == [("size", "64", "72"), ("defects.chip.weight", "1", "5")]
+    assert comparison.settings == [("size", "64", "72"), ("defects.chip.weight", "1.25", "5")]
     assert [item.method for item in comparison.differences] == ["pretrained", "classifier", "patch"]
     assert "--seeds 3" in comparison.caveat
 

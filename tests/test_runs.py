@@ -25,7 +25,7 @@ def test_results_and_scores_agree(summary, dataset):
         rows = list(csv.DictReader(file))
     assert list(rows[0]) == ["category", "method", "seed", "file", "label", "score"]
     assert written["setup"]["dataset"] == dataset.fingerprint
-    assert len(written["results"]) == 4
+    assert len(written["results"]) == 5
     for result in written["results"]:
         own = [row for row in rows if row["method"] == result["method"]]
         assert [r["file"] for r in own] == [

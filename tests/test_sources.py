@@ -195,7 +195,7 @@ def test_a_defect_that_shrinks_away_is_named_with_a_size_that_keeps_it(tmp_path,
     speck[300:304, 300:304] = 255
     save(part / "ground_truth/pit/0.png", speck)
     quick_generate(part, tmp_path)
-    size = re.search(r"test/pit/0.png shrink to nothing.*`(size: \d+)`", caplog.text)[1]
+    size = re.search(r"test/pit/0.png shrink to nothing.*`(smallest_defect: \d+)`", caplog.text)[1]
     assert quick_generate(part, tmp_path / "larger", size).mask("nut/ground_truth/pit/0.png").any()
 
 

@@ -58,7 +58,7 @@ def test_a_foreign_part_is_a_stray_to_whole_frame_methods_too(run, spoilt):
 
 
 def test_no_clean_photo_is_set_aside(summary):
-    assert [result.strays for result in summary.run.results] == [[]] * 4
+    assert [result.strays for result in summary.run.results] == [[]] * 5
 
 
 @pytest.mark.parametrize(("keep", "strays"), [("bracket.png", STRAYS[1:]), ("*", [])])

@@ -17,20 +17,24 @@ LARGE_FRAME = Mix(name="large frame", by_kind=1, dark=2.5, overall=0, peak_cells
 SMALL_MARKS = Mix(
     name="small marks", by_kind=1, head=3, head_margin=3, dark=1, overall=0, peak_cells=2
 )
+EVEN_SURFACE = Mix(name="even surface", forgiven=20, head=0.5, spots=6, overall=0, peak_cells=3)
 # Never chosen: it only tells whether the surface is even.
 SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, spots=1, overall=0, peak_cells=2)
 
 
 def mixes_for(is_surface: bool, size: tuple[int, int], scenes: int) -> tuple[Mix, ...]:
     """The first is used unless the synthetic defects clearly say otherwise."""
-    is_large = math.prod(size) > LARGE
     usual = SURFACE if is_surface else FEW_PHOTOS if scenes < FEW else PART
-    mixes = (LARGE_FRAME, SMALL_MARKS) if is_large else (usual,)
-    if not is_surface:
-        return mixes
+    mixes = (LARGE_FRAME, SMALL_MARKS) if math.prod(size) > LARGE else (usual,)
     by_kind = {"by_kind": mixes[0].by_kind}
-    even = Mix(name="even surface", forgiven=20, head=0.5, spots=6, overall=0, peak_cells=3)
-    return *mixes, even.model_copy(update=by_kind), SPOTS_ALONE.model_copy(update=by_kind)
+    even = (mix.model_copy(update=by_kind) for mix in (EVEN_SURFACE, SPOTS_ALONE))
+    return (*mixes, *even) if is_surface else mixes
+
+
+def with_examples(mix: Mix) -> Mix:
+    """Heads that have seen real defects deserve more say."""
+    more = {"head": min(3 * mix.head, 3), "head_margin": 3, "peak_cells": min(mix.peak_cells, 4)}
+    return mix.model_copy(update=more)
 
 
 def choose(aurocs: Mapping[str, float]) -> str:
@@ -40,7 +44,7 @@ def choose(aurocs: Mapping[str, float]) -> str:
     another. The mix that does is therefore taken wherever its filter is enough.
     """
     if aurocs.get(SPOTS_ALONE.name, 0) >= PLAINLY_ENOUGH:
-        return "even surface"
+        return EVEN_SURFACE.name
     first = next(iter(aurocs))
     errors = 1 - aurocs.get(SMALL_MARKS.name, 0)
     return SMALL_MARKS.name if errors < CLEARLY_BETTER * (1 - aurocs[first]) else first

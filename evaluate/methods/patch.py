@@ -83,7 +83,11 @@ class Patch(Detector):
         return cells.flatten(1).topk(count).values.mean(1)
 
     def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
-        return self.peak(cells) + self.fusion.overall(self._terms(evidence))
+        overall = self.fusion.overall(self._terms(evidence))
+        if len(self.marks):  # a mark that is excused has moved the part's mean features too
+            excuse = (self.cells(evidence) - cells).amax((1, 2, 3))
+            overall = overall * (1 - excuse.clamp(max=1))
+        return self.peak(cells) + overall
 
     def oddness(self, scores: Tensor) -> Tensor:
         return scores / self.settings.density_weight

@@ -12,7 +12,7 @@ from synth.plumbing.progress import OnProgress, silent
 
 from ..backbones import weights_file
 from ..backbones.weights import read_weights
-from ..calibration.choice import mixes_for
+from ..calibration.choice import mixes_for, with_examples
 from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
 from ..inspection.camera import Camera
@@ -63,6 +63,8 @@ def fit_model(
     has_choice = False
     if settings.method == "patch":
         mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
+        if dataset.select(category, "example"):
+            mixes = tuple(map(with_examples, mixes))
         settings, has_choice = settings.model_copy(update={"mixes": mixes}), len(mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)

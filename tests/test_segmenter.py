@@ -1,0 +1,43 @@
+"""Learning from real examples, and the segmenter that measures what a dataset teaches."""
+
+import pytest
+
+import synth_eval
+from synth.plumbing.errors import DefectsmithError
+
+from .helpers import quick_generate
+
+
+@pytest.fixture(scope="module")
+def multiplied(parts, tmp_path_factory):
+    """Two datasets with the same examples, and different synthetic defects."""
+    return [
+        quick_generate(parts / "rendered_gear", tmp_path_factory.mktemp("made"), extra, 40)
+        for extra in ("examples: 2", "examples: 2\ntransplant_share: 0")
+    ]
+
+
+def test_the_control_learns_from_the_examples_alone(run, multiplied):
+    first, second = (
+        run(made.root, out, "segmenter", steps=30).entries[0]
+        for made, out in zip(multiplied, "ab", strict=True)
+    )
+    details = first.details[0], second.details[0]
+    assert details[0].control_scores == pytest.approx(details[1].control_scores, abs=1e-3)
+    assert [i.score for i in details[0].test] != [i.score for i in details[1].test]
+    assert first.results[0].pixel_auroc > 0.8
+    assert first.results[0].control.pixel_auroc > 0.8
+
+
+def test_with_examples_patchs_heads_count_for_more(run, multiplied, summary):
+    (result,) = run(multiplied[0].root, method="patch").run.results
+    (plain,) = (own for own in summary.run.results if own.method == "patch")
+    assert result.settings.mix.head > plain.settings.mix.head
+
+
+def test_a_segmenter_takes_a_new_rate_but_no_photos(summary, parts, tmp_path):
+    model = summary.folder / "models/rendered_gear/segmenter-seed0.safetensors"
+    new = synth_eval.teach(model, tmp_path / "new.safetensors", false_reject=0.5)
+    assert new.info.threshold < synth_eval.load_model(model).info.threshold
+    with pytest.raises(DefectsmithError, match="no density"):
+        synth_eval.teach(model, tmp_path / "m.safetensors", good=parts / "rendered_gear/test/good")
