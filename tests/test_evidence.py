@@ -93,10 +93,13 @@ def test_a_roaming_part_is_missed_when_it_is_gone(roaming):
     assert place.is_far(part * 0).max() == 0
 
 
-def test_a_head_that_has_not_learnt_the_part_hides_nothing():
-    place, masks = Place((8, 8), PatchSettings()), torch.ones(3, 1, 64, 64)
+@pytest.mark.parametrize(("rows", "found"), [(32, 0), (64, 1)])
+def test_a_poor_head_or_a_full_frame_hides_nothing(rows, found):
+    place, masks = Place((8, 8), PatchSettings()), torch.zeros(3, 1, 64, 64)
+    masks[:, :, :rows] = 1
     place.fit([masks])
-    place.calibrate(nothing := torch.zeros(3, 1, 8, 8))
+    place.calibrate(torch.full((3, 1, 8, 8), float(found)))
+    nothing = torch.zeros(1, 1, 8, 8)
     assert place.is_far(nothing).max() == place.missing(nothing).max() == 0
 
 

@@ -7,7 +7,7 @@ from ..settings import Mix
 
 LARGE = 640**2  # pixels; with more, a region holds too many different things for one Gaussian
 FEW = 24  # scenes; fewer have not shown each feature in each place where it may lie
-PLAINLY_ENOUGH = 0.8  # the ROC-AUC of the spot filter alone, from which a surface counts as even
+PLAINLY_ENOUGH = 0.7  # the ROC-AUC of the spot filter alone, from which a surface counts as even
 CLEARLY_BETTER = 0.95  # the share of the first mix's errors that another may make, at most
 
 PART = Mix(name="part", by_kind=0.3, head=0.8)

@@ -11,6 +11,7 @@ from ..settings import PatchSettings
 from ..tensors.grids import smooth, widen
 
 FOUND = 0.7  # of the masks' area: a head that finds less of the part is not relied on
+FILLS_FRAME = 0.8
 
 
 class Place(nn.Module):
@@ -37,7 +38,8 @@ class Place(nn.Module):
     def calibrate(self, part: Tensor) -> None:
         """From held-out good photos."""
         areas = _area(part).flatten()
-        if areas.median() > FOUND * self._share.sum():
+        # Where all is part, a head has seen nothing else, and takes a new grain for backdrop.
+        if self._share.mean() < FILLS_FRAME and areas.median() > FOUND * self._share.sum():
             self.core.copy_(self._share >= self.settings.core_share)
             self.least_area.copy_(areas.quantile(0.1) / 2)
 
