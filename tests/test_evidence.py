@@ -140,12 +140,15 @@ def test_an_even_surface_finds_spots_and_still_rejects_a_blank_frame(run, tmp_pa
 def test_methods_learn_from_windows_of_large_frames(method, run, tmp_path, monkeypatch):
     monkeypatch.setattr(views, "MOST_PIXELS", 1)  # one view of each, to be quick
     for seed in range(4):
-        save(tmp_path / f"cloth/{seed}.png", weave(seed, 660))
-    extra = "size: native\nmask: {method: full}"
+        save(tmp_path / f"cloth/{seed}.png", weave(seed, 1000))
+    mask = spotted(np.zeros((1000, 1000), np.uint8), (990, 500))
+    save(tmp_path / "scrap/hole.png", np.where(mask, 0, weave(9, 1000)))
+    save(tmp_path / "scrap/hole_mask.png", 255 * (mask > 0).astype(np.uint8))
+    extra = "size: native\nsmallest_defect: 12\nmask: {method: full}\nexamples: scrap"
     dataset = quick_generate(tmp_path / "cloth", tmp_path, extra, count=20)
     summary = run(dataset.root, method=method, steps=2, categories=[])
     model = synth_eval.load_model(summary.folder / summary.run.results[0].model)
-    assert model.info.shape == (660, 660)
+    assert model.info.shape == (667, 667)
     if method == "patch":
         assert summary.run.results[0].synthetic_auroc is not None
         assert list(model.detector.densities()) == ["kinds"]

@@ -190,7 +190,9 @@ def test_masks_pair_by_name(tmp_path, caplog):
 
 
 def test_a_defect_that_shrinks_away_is_named_with_a_size_that_keeps_it(tmp_path, caplog):
-    part = lay_out(tmp_path / "nut", "train/good/0.png", "test/good/0.png", "test/pit/0.png")
+    part = tmp_path / "nut"
+    for seed, folder in enumerate(("train/good", "test/good", "test/pit")):
+        save(part / folder / "0.png", photo(seed, 640))
     speck = np.zeros((640, 640), np.uint8)
     speck[300:304, 300:304] = 255
     save(part / "ground_truth/pit/0.png", speck)

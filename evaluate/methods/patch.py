@@ -14,7 +14,7 @@ from ..densities.overall import OverallGaussian
 from ..densities.regional import RegionGaussians
 from ..inspection.inputs import Size
 from ..settings import Mix, PatchSettings
-from ..tensors.grids import enlarge, grid_shape, smooth
+from ..tensors.grids import enlarge, grid_shape, smooth, widen
 from ..tensors.precision import fast_precision
 from ..training.glance import glance_at_masks, glance_at_photos
 from ..training.trainer import Trainer
@@ -76,7 +76,8 @@ class Patch(Detector):
             return cells
         unlike, alike = self.settings.mark_likeness
         share = (self.marks.likeness(self._local, features) - unlike) / (alike - unlike)
-        return cells - share.clamp(0, 1) * cells.clamp(min=0)
+        # The next cells too: they see only the edge of a mark, and never the same way twice.
+        return cells - widen(share, 1).clamp(0, 1) * cells.clamp(min=0)
 
     def peak(self, cells: Tensor) -> Tensor:
         count = min(self.settings.mix.peak_cells, math.prod(cells.shape[2:]))

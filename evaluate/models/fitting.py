@@ -1,6 +1,5 @@
 """Fitting a model and its control. Test images are never read here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,14 +16,14 @@ from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
 from ..inspection.camera import Camera
 from ..inspection.info import ModelInfo
-from ..inspection.inputs import Size, input_size, usual_proportions
+from ..inspection.inputs import usual_proportions
 from ..methods import build_detector
 from ..methods.base import Detector
 from ..options import Options
-from ..settings import Settings
+from ..settings import PatchSettings, Settings
 from ..tensors.devices import pick_device
 from ..tensors.precision import exact_precision
-from ..training.frames import Frames
+from ..training.frames import Frames, photo_sizes
 from ..training.glance import shows_a_surface
 from ..training.trainer import Trainer
 from .choosing import choose_mix
@@ -59,13 +58,10 @@ def fit_model(
     on_progress: OnProgress = silent,
 ) -> Fitted:
     device, scenes = pick_device(options.device), scenes_of(dataset, category, seed)
-    frames = _frames(dataset, category, scenes, settings, device)
-    has_choice = False
+    frames, has_choice = Frames.of(dataset, category, scenes, settings.largest_size, device), False
     if settings.method == "patch":
-        mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
-        if dataset.select(category, "example"):
-            mixes = tuple(map(with_examples, mixes))
-        settings, has_choice = settings.model_copy(update={"mixes": mixes}), len(mixes) > 1
+        settings = _with_mixes(settings, frames, scenes)
+        has_choice = len(settings.mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)
     rng = torch.Generator(device).manual_seed(seed)
@@ -96,20 +92,11 @@ def fit_model(
         )
 
 
-def _frames(
-    dataset: Dataset, category: str, scenes: list[Scene], settings: Settings, device: torch.device
-) -> Frames:
-    info = dataset.manifest.categories[category]
-    sizes, size = _photo_sizes(dataset, category, scenes), settings.largest_size
-    if info.crop:
-        size = round(size / info.crop.share**0.5)
-    return Frames(dataset, category, input_size(sizes, min(info.size, size)), device)
-
-
-def _photo_sizes(dataset: Dataset, category: str, scenes: Sequence[Scene]) -> list[Size]:
-    """Before any crop."""
-    crop = dataset.manifest.categories[category].crop
-    return [crop.frame] if crop else [dataset.shape(scene.photo.file_name) for scene in scenes]
+def _with_mixes(settings: PatchSettings, frames: Frames, scenes: list[Scene]) -> PatchSettings:
+    mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
+    if frames.dataset.select(frames.category, "example"):
+        mixes = tuple(map(with_examples, mixes))
+    return settings.model_copy(update={"mixes": mixes})
 
 
 def _learn(
@@ -137,7 +124,7 @@ def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Option
     result.validation.finish(detector, strays)
     frames, photos = trainer.frames, [s.photo for s in result.scenes if s not in strays]
     kept = [scene for scene in trainer.scenes if scene not in strays]
-    sizes = _photo_sizes(frames.dataset, frames.category, kept)
+    sizes = photo_sizes(frames.dataset, frames.category, kept)
     good, maps = result.scores(photos).tolist(), result.cells(photos).flatten(1).cpu().numpy()
     usual = float(np.median(np.quantile(maps, 0.75, axis=1)))
     seldom = choose_threshold(maps.max(axis=1), options.false_reject)

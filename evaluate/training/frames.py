@@ -1,7 +1,9 @@
 """A dataset's images and masks, at a model's input size and on its device."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -10,13 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from synth.dataset.reader import Dataset
-from synth.dataset.schema import CategoryInfo, Crop, Row
+from synth.dataset.schema import CategoryInfo, Crop, Row, Window
 from synth.plumbing.errors import DefectsmithError
-from synth.plumbing.images import Image, Mask, as_rgb, mask_as_image, resize
+from synth.plumbing.images import MIN_SIDE, Image, Mask, as_rgb, mask_as_image, resize
 from synth.plumbing.jobs import threaded
 
-from ..calibration.scenes import Collage
-from ..inspection.inputs import Size, model_input
+from ..calibration.scenes import Collage, Scene
+from ..inspection.inputs import Size, input_size, model_input
 from ..tensors.batches import batches
 
 
@@ -26,6 +28,29 @@ class Frames:
     category: str
     shape: Size  # of a whole photo, as the model takes it
     device: torch.device
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        category: str,
+        scenes: Sequence[Scene],
+        largest_size: int,
+        device: torch.device,
+    ) -> Self:
+        info = dataset.manifest.categories[category]
+        largest = round(largest_size / math.sqrt(info.crop.share if info.crop else 1))
+        size = min(info.size, info.enough_size or info.size, largest)
+        return cls(
+            dataset, category, input_size(photo_sizes(dataset, category, scenes), size), device
+        )
+
+    def size_of(self, window: Window) -> Size:
+        """A window's size, when it is scaled as its frame is."""
+        share = min((self.info.enough_size or self.info.size) / self.info.size, 1)
+        return max(round(share * window.height), MIN_SIDE), max(
+            round(share * window.width), MIN_SIDE
+        )
 
     @property
     def info(self) -> CategoryInfo:
@@ -71,6 +96,12 @@ class Frames:
 
     def batches(self, rows: Iterable[Row]) -> Iterator[Tensor]:
         return batches(threaded(self.input, rows), self.device)
+
+
+def photo_sizes(dataset: Dataset, category: str, scenes: Sequence[Scene]) -> list[Size]:
+    """Before any crop."""
+    crop = dataset.manifest.categories[category].crop
+    return [crop.frame] if crop else [dataset.shape(scene.photo.file_name) for scene in scenes]
 
 
 def _pasted(frame: NDArray, collage: Collage, read: Callable[[Row], NDArray]) -> NDArray:

@@ -47,7 +47,7 @@ class Lessons:
                 "Generate it with a higher --count."
             )
         window = synthetic[0][0].window
-        self.size = frames.dataset.shape(synthetic[0][0].file_name) if window else frames.size
+        self.size = frames.size_of(window) if window else frames.size
         self._frames, self._draws = frames, draws
         self._read = lru_cache(4)(frames.dataset.image)  # a source's windows come together
 
@@ -66,7 +66,7 @@ class Lessons:
         twins = [numbers[Cut(row.source, row.window)] for row in all_synthetic]
         self.twins = torch.tensor(twins).to(frames.device)
         self._good_counts, self._synthetic_counts = [*map(len, good)], [*map(len, synthetic)]
-        self.real = self._examples(is_windowed=bool(window))
+        self.real = self._examples(window)
         self._read.cache_clear()
 
     def pick_good(self, each: int, rng: Generator) -> Tensor:
@@ -92,13 +92,13 @@ class Lessons:
 
         return Bank(cuts, read, self._frames.device, self._draws)
 
-    def _examples(self, is_windowed: bool) -> tuple[Bank, Bank] | None:
+    def _examples(self, like: Window | None) -> tuple[Bank, Bank] | None:
         """The real defects that travel with the dataset, and their masks."""
         rows = self._frames.dataset.select(self._frames.category, "example")
         cuts = [
             (row, window)
             for row in rows
-            for window in (self._around(str(row.mask_file_name)) if is_windowed else [None])
+            for window in (self._around(str(row.mask_file_name), like) if like else [None])
         ]
         if not cuts:
             return None
@@ -107,14 +107,15 @@ class Lessons:
             self._covers([Cut(row.mask_file_name, window) for row, window in cuts]),
         )
 
-    def _around(self, name: str) -> Iterator[Window]:
-        mask, (height, width) = self._frames.dataset.mask(name), self.size
-        for middle in cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:MOST_MARKS]:
-            corner = np.minimum(
-                middle[::-1] - (height / 2, width / 2), np.subtract(mask.shape, self.size)
-            )
-            y, x = corner.clip(0).astype(int).tolist()
-            yield Window(x=x, y=y, width=width, height=height)
+    def _around(self, name: str, like: Window) -> Iterator[Window]:
+        """A window of this one's shape around each defect in a mask."""
+        mask = self._frames.dataset.mask(name)
+        middles = cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:MOST_MARKS, ::-1]
+        corners = np.minimum(
+            middles - np.divide(like.shape, 2), np.subtract(mask.shape, like.shape)
+        )
+        for y, x in corners.clip(0).astype(int).tolist():
+            yield like.model_copy(update={"x": x, "y": y})
 
     def _pixels(self, cut: Cut) -> Image:
         if cut.name is None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import sha256
-from ..plumbing.images import Image, Mask, as_grey, read_image
+from ..plumbing.images import LARGEST_SIZE, Image, Mask, as_grey, read_image
 from ..recipe.yaml_text import read_yaml
 from .schema import CHECKSUMS, FORMAT, MANIFEST, METADATA, RECIPE, Manifest, Row, Split
 from .verify import verified_checksums
@@ -75,6 +75,8 @@ def open_dataset(folder: str | Path) -> Dataset:
             raise DefectsmithError(f"{place}: a synthetic row needs its source and its mask.")
         if row.split == "example" and not (row.label and row.mask_file_name):
             raise DefectsmithError(f"{place}: an example row needs the label 1 and a mask.")
+        if row.window and (row.split != "synthetic" or max(row.window.shape) > LARGEST_SIZE):
+            raise DefectsmithError(f"{place}: its window is too large, or not a synthetic image's.")
         rows.append(row)
     windowed = {(row.category, not row.window) for row in rows if row.split == "synthetic"}
     if len(windowed) > len({category for category, _ in windowed}):

@@ -167,6 +167,7 @@ class Row(Record):
 class CategoryInfo(Record):
     size: int = Field(ge=32, le=4096)  # of the whole frame, before any crop
     native: bool = False  # whether smaller photos kept their own size
+    enough_size: int | None = Field(None, ge=32)  # to see the smallest defect, if less than `size`
     crop: Crop | None = None
     variation: Variation = Variation()
     black_level: int = Field(0, ge=0, le=65535)

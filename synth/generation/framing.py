@@ -27,6 +27,7 @@ SEEN_PIXELS = 8  # across, at the working size: smaller defects are seen only if
 SURVEY_SIZE = 1024  # a part is found at no more than this, if its final size is not yet known
 WORTH_CROPPING = 0.5  # of the frame's area
 MOST_ENLARGED = 2
+LEAST_SHARE = 1 / 3  # of a native frame's side, so that a window still fills a training crop
 LEAST_TURN, LEAST_SHIFT = 6, 0.02
 
 
@@ -40,6 +41,13 @@ class Framed:
     scale: float  # working pixels for each of the photo's
     variation: Variation
     dropped: Sequence[Staged] = ()  # examples for which no mask could be proposed
+
+    def enough_size(self, settings: Settings) -> int | None:
+        """A native frame may have more pixels than its smallest defect needs."""
+        if not (settings.size == "native" and settings.smallest_defect):
+            return None
+        share = max(SEEN_PIXELS / (settings.smallest_defect * self.scale), LEAST_SHARE)
+        return max(math.ceil(share * self.framing.size), 32) if share < 1 else None
 
     def sampler(
         self, settings: Settings, seed: int, textures: dict[Path, StagedCategory]
@@ -71,8 +79,9 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
     shapes = [item.original_shape for item in staged.train]
     shape = median_low((math.prod(shape), shape) for shape in shapes)[1]
     found = list(threaded(_pose, review.usable))
-    declared, turn = settings.variation, 0 if review.whole_frame else poses.turn(found)
-    turn = max(turn, LEAST_TURN) if declared.turn is None else declared.turn
+    turn = settings.variation.turn
+    if turn is None:
+        turn = max(0 if review.whole_frame else poses.turn(found), LEAST_TURN)
 
     box = None
     if settings.crop and len({working_shape(own, SURVEY_SIZE) for own in shapes}) == 1:
@@ -86,19 +95,31 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
         share = framing.crop.share
         log.info(f"{staged.name}: cropped to where the part lies, {share:.0%} of the frame.")
 
-    height, width = framing.shape(shape)
-    scale = math.sqrt(height * width / math.prod(shape))
-    moves = max(poses.shift(found)) / 2 if declared.shift is None else declared.shift
-    moves = max(moves, LEAST_SHIFT) if declared.shift is None else moves
-    variation = Variation(
+    scale = math.sqrt(math.prod(framing.shape(shape)) / math.prod(shape))
+    variation = _variation(settings, found, turn, framing, framing.shape(shape)[1], scale)
+    staged, dropped = mark_examples(staged, review.usable, layout_of(review.whole_frame, variation))
+    return Framed(staged, review, framing, scale, variation, dropped)
+
+
+def _variation(
+    settings: Settings,
+    found: Sequence[poses.Pose],
+    turn: float,
+    framing: Framing,
+    width: int,
+    scale: float,
+) -> Variation:
+    """The recipe's, in the units of the dataset's images."""
+    declared, shift = settings.variation, settings.variation.shift
+    if shift is None:
+        shift = max(max(poses.shift(found)) / 2, LEAST_SHIFT)
+    return Variation(
         **declared.model_dump(exclude={"turn", "shift", "blur"}),
         turn=round(turn, 1),
-        shift=round(moves / math.sqrt(framing.crop.share if framing.crop else 1), 3),
+        shift=round(shift / math.sqrt(framing.crop.share if framing.crop else 1), 3),
         blur=round(declared.blur * width / 500, 2),
         photo_scale=round(max(1 / scale, 0.1), 3),
     )
-    staged, dropped = mark_examples(staged, review.usable, layout_of(review.whole_frame, variation))
-    return Framed(staged, review, framing, scale, variation, dropped)
 
 
 def _pose(arrays: Arrays) -> poses.Pose:

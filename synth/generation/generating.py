@@ -163,6 +163,7 @@ class _Generation:
         self.infos[name] = CategoryInfo(
             size=framed.framing.size,
             native=framed.framing.native,
+            enough_size=framed.enough_size(settings),
             crop=framed.framing.crop,
             variation=framed.variation,
             black_level=category.levels.black if category.levels else 0,

@@ -212,7 +212,7 @@ def _stage_mask(item: Staged, marks: Marks, framing: Framing) -> Staged:
     width = None
     if full.any() and not mask.any():
         depth = cv2.distanceTransform(full.view(np.uint8), cv2.DIST_L2, 3).max()
-        width = max(round(2 * depth - 1), 1)
+        width = max(round((2 * depth - 1) * item.original_shape[1] / full.shape[1]), 1)
     lost = 1 - np.count_nonzero(kept) / np.count_nonzero(mask) if mask.any() else 0
     digest = _digest(np.packbits(full))
     return replace(item, mask_digest=digest, vanished_width=width, cropped_away=round(lost, 4))
