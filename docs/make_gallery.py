@@ -9,7 +9,8 @@ from synth.defects.contents import Supplies
 from synth.defects.part import Part
 from synth.defects.paste import make_sample
 from synth.generation.sheets import sheet, tile, zoom
-from synth.recipe.schema import Defect, Settings
+from synth.recipe.kinds import Defect
+from synth.recipe.schema import Settings
 from synth.rendered import SAMPLE_PARTS, render
 from synth_eval.inspection.pictures import encode_jpeg
 

@@ -12,7 +12,8 @@ from synth.defects.part import Part
 from synth.defects.paste import VISIBLE_CHANGE, make_sample
 from synth.defects.shapes import draw_shape
 from synth.plumbing.images import as_grey
-from synth.recipe.schema import EFFECT_AMOUNTS, Blend, Content, Effect, Settings, Shape
+from synth.recipe.kinds import EFFECT_AMOUNTS, Blend, Content, Effect, Shape
+from synth.recipe.schema import Settings
 from synth.rendered import Staging, render
 
 IMAGE, OUTLINE = render(Staging(spots=True), 128, np.random.default_rng(0))

@@ -15,7 +15,8 @@ from synth.defects.part import Part
 from synth.defects.paste import FAINTEST_CHANGE, make_sample
 from synth.defects.shapes import draw_cover
 from synth.plumbing.morphology import dilate, disk
-from synth.recipe.schema import Settings, Shape
+from synth.recipe.kinds import Shape
+from synth.recipe.schema import Settings
 
 GENERAL = load_recipe("general").defects
 SEEDS = st.integers(0, 2**32)

@@ -90,7 +90,7 @@ class Segmenter(Detector):
             return _loss(logits, (2 * target).clamp(max=1))
 
         # Batch norm, the stem and the first stage stay fixed, as in `classifier`.
-        rates = {self.trunk.stages[1:]: settings.trunk_rate, self.heads: settings.decoder_rate}
+        rates = {self.trunk.stages[1:]: settings.trunk_rate, self.heads[0]: settings.decoder_rate}
         trainer.minimise(loss, rates, settings.steps)
 
 

@@ -43,7 +43,7 @@ def glance_at_masks(trainer: Trainer) -> Iterator[Tensor]:
 def shows_a_surface(frames: Frames, scenes: Sequence[Scene]) -> bool:
     """Whether the part fills most of the frame and runs out of it, as a web or a plank does."""
     names = [scene.photo.object_mask for scene in spread(scenes, 16)]
-    masks = [frames.dataset.mask(name) for name in names if name] or [np.ones((3, 3))]
+    masks = [frames.dataset.mask(name) for name in names if name] or [np.ones((3, 3), bool)]
     area = np.mean([mask.mean() for mask in masks])
     edge = np.mean([np.concatenate([m[0], m[-1], m[:, 0], m[:, -1]]).mean() for m in masks])
     return bool(area > SURFACE_AREA and edge > SURFACE_EDGE)

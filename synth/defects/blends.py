@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Floats, Image, as_grey, as_rgb, mask_as_image
-from ..recipe.schema import Blend
+from ..recipe.kinds import Blend
 from .contents import Site
 from .optics import mixed, shaded
 

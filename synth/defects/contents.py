@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..plumbing.images import Floats, Image, Mask, as_grey, as_rgb
-from ..recipe.schema import Content
+from ..recipe.kinds import Content
 from .optics import Optics, clouds
 from .part import Part
 

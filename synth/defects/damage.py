@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..plumbing.images import Floats, Image, Mask
-from ..recipe.schema import Content
+from ..recipe.kinds import Content
 from .contents import Filling, Site, background, warp
 from .optics import as_pixels, clouds, mixed, mottle, shaded
 

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from ..plumbing.errors import DefectsmithError, suggest
 from ..plumbing.images import Image, as_grey, as_rgb
 from ..plumbing.shared_state import warnings_ignored
-from ..recipe.schema import EFFECT_AMOUNTS, Effect
+from ..recipe.kinds import EFFECT_AMOUNTS, Effect
 
 CHECKED_SIDE = 32  # a named transform is tried on this; a thinner patch may be mirrored out to it
 

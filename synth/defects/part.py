@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..plumbing.images import Image, Mask
 from ..plumbing.morphology import boxes, disk, erode
-from ..recipe.schema import Box, Place
+from ..recipe.kinds import Place
+from ..recipe.values import Box
 
 
 class Part:

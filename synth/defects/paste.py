@@ -13,7 +13,8 @@ from ..dataset.schema import DrawnDefect, Window
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.images import Floats, Image, Mask
 from ..plumbing.morphology import closed, dilate, disk
-from ..recipe.schema import Blend, Defect, Effect, Settings, Shape
+from ..recipe.kinds import Blend, Defect, Effect, Shape
+from ..recipe.schema import Settings
 from .blends import ANTI_ALIASED, BLENDS
 from .contents import CONTENTS, Site, Supplies
 from .contrast import difference, standing_out

@@ -13,7 +13,8 @@ from ..plumbing.errors import DefectsmithError
 from ..plumbing.images import Image, Mask
 from ..plumbing.jobs import Map
 from ..plumbing.progress import OnProgress
-from ..recipe.schema import Box, Settings
+from ..recipe.schema import Settings
+from ..recipe.values import Box
 from ..source.arrays import Arrays
 from ..source.listing import find_images
 from ..source.photos import Category, Photo

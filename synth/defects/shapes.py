@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..plumbing.images import Floats, Image, Mask, mask_as_image
-from ..recipe.schema import Shape
+from ..recipe.kinds import Shape
 from .optics import clouds
 
 _SUBPIXEL_BITS = 4

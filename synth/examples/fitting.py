@@ -9,7 +9,8 @@ import numpy as np
 
 from ..defects.sampler import Sampler
 from ..plumbing.errors import DefectsmithError
-from ..recipe.schema import Defect, Settings
+from ..recipe.kinds import Defect
+from ..recipe.schema import Settings
 from .looks import Look
 
 TRIALS = 6  # of each kind

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Mask
-from ..recipe.schema import Box
+from ..recipe.values import Box
 
 ELONGATED = 1.2  # length over width, from which a part has a direction
 ANY_ANGLE = 25  # degrees of spread, beyond which parts are taken to lie any way round

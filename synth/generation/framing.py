@@ -18,7 +18,8 @@ from ..plumbing.images import LARGEST_SIZE, MIN_SIDE, resize_mask, working_shape
 from ..plumbing.jobs import Map, threaded
 from ..plumbing.morphology import boxes
 from ..plumbing.progress import OnProgress, log
-from ..recipe.schema import Box, Settings
+from ..recipe.schema import Settings
+from ..recipe.values import Box
 from ..source.arrays import Arrays
 from ..source.staging import Framing, Staged, StagedCategory, restage
 from .names import example_rows
