@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from synth import DefectsmithError, load_recipe
 from synth.defects.sampler import check_effects
 from synth.generation.card import resolved_recipe
-from synth.recipe import schema
+from synth.recipe import kinds, schema
 from synth.recipe.loading import SHIPPED, shipped_names
 
 from .helpers import REPOSITORY
@@ -142,7 +142,7 @@ def test_albumentations_mistakes_show_before_work(text, message, load):
         check_effects([load(effect(f"{{type: albumentations, {text}}}"))])
 
 
-SECTIONS = [schema.Recipe, schema.Defect, schema.Effect, schema.MaskSettings, schema.FolderNames]
+SECTIONS = [schema.Recipe, kinds.Defect, kinds.Effect, schema.MaskSettings, schema.FolderNames]
 KEYS = sorted({key for section in SECTIONS for key in section.model_fields})
 
 
@@ -174,6 +174,6 @@ def test_the_published_schema_is_current():
 
 def test_the_reference_names_every_key_and_choice():
     reference = (REPOSITORY / "docs/recipes.md").read_text()
-    choices = (schema.Shape, schema.Content, schema.Blend, schema.Place, schema.EffectType)
+    choices = (kinds.Shape, kinds.Content, kinds.Blend, kinds.Place, kinds.EffectType)
     words = KEYS + [word for choice in choices for word in get_args(choice)]
     assert [word for word in words if f"`{word}`" not in reference] == []
