@@ -124,6 +124,7 @@ class SegmenterSettings(MethodSettings):
     stride = 4
     method: Literal["segmenter"] = "segmenter"
 
+    third_stage_blocks: Count = 3  # later ones see far beyond the crops that it learns from
     decoder_width: Width = 48
     prior: float = -4  # most cells are no defect
     peak_cells: Count = 4
@@ -132,7 +133,7 @@ class SegmenterSettings(MethodSettings):
     defective_per_step: int = 10
     real_per_step: int = 3  # of those, if the dataset has examples
     good_per_step: int = 6
-    trunk_rate: float = 1e-4
+    trunk_rate: float = 3e-4
     decoder_rate: float = 3e-3
 
 

@@ -10,7 +10,7 @@ FEW = 24  # scenes; fewer have not shown each feature in each place where it may
 PLAINLY_ENOUGH = 0.7  # the ROC-AUC of the spot filter alone, from which a surface counts as even
 CLEARLY_BETTER = 0.95  # the share of the first mix's errors that another may make, at most
 
-PART = Mix(name="part", by_kind=0.3, head=0.8)
+PART = Mix(name="part", by_kind=0.2, head=0.9)
 FEW_PHOTOS = Mix(name="few photos", by_kind=0.5, head=1.3)
 SURFACE = Mix(name="surface", by_kind=0.5, dark=2.5, overall=2)
 LARGE_FRAME = Mix(name="large frame", by_kind=1, dark=2.5, overall=0, peak_cells=4)

@@ -45,6 +45,7 @@ class Segmenter(Detector):
 
     def __init__(self, settings: SegmenterSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(16), size)
+        trunk.shorten_last_stage(settings.third_stage_blocks)
         self.heads.append(Decoder(trunk.channels, settings))
 
     def features(self, stages: list[Tensor]) -> Tensor:

@@ -19,10 +19,10 @@ from .tones import depth, smooth, to_pixels, to_tones, with_channels
 from .warps import Warp, piece_of, warped
 
 DARING = (1, 1, 0.8, 0.6, 0.3)  # of each attempt
-STRENGTH = (0.7, 1.4)
+STRENGTH = (0.8, 1.6)
 UNION_SHARE = 0.3  # of further defects, which join the one before
 WIDEST_FADE = 14.0  # pixels
-FAINTEST = 0.5  # of the real defect's contrast
+FAINTEST = 0.65  # of the real defect's contrast
 LEAST_CHANGE = 0.015  # in tones
 
 
@@ -107,7 +107,7 @@ def _blended(
     clean, change = (with_channels(np.atleast_3d(t), under.shape[2]) for t in layers[:2])
     inward = depth(mask)
     radius = float(inward.max())
-    fade = np.minimum(inward / min(0.7 + 0.25 * (1 - 0.75 * bound) * radius, WIDEST_FADE), 1)
+    fade = np.minimum(inward / min(0.7 + 0.15 * (1 - 0.75 * bound) * radius, WIDEST_FADE), 1)
     # Where the defect is opaque, the host's detail gives way to the donor's. Its light stays.
     # An enlarged defect has no fine grain of its own, so it keeps the host's.
     gap = clean - (smooth(under, 0.6 * scale) if scale > 1.3 and bound < 0.5 else under)

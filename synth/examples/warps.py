@@ -13,11 +13,11 @@ from ..plumbing.images import Floats
 from .donors import Donor, Layers
 from .matching import Points, Spot
 
-MOST_SCALE = 2.5  # times larger or smaller
+LEAST_SCALE, MOST_SCALE = 0.6, 2.5
 MOST_STRETCH = 1.6
 SHORTEST = 3.0  # pixels
 BEND = 0.07  # of its length
-PIECE_SHARE = 0.35
+PIECE_SHARE = 0.2
 PIECES_FROM = 12  # pixels long
 
 
@@ -35,7 +35,7 @@ class Warp:
         # What is large already mostly shrinks, and a speck mostly grows.
         extent = math.sqrt(donor.size.real * donor.size.imag)
         high = min(MOST_SCALE, max(0.6 * room / extent, 1.1))
-        low = min(max(1 / MOST_SCALE, SHORTEST / extent), 1)
+        low = min(max(LEAST_SCALE, SHORTEST / extent), 1)
         scale = math.exp(freedom * rng.uniform(math.log(low), math.log(high)))
         stretch = MOST_STRETCH ** (freedom * rng.uniform(-1, 1))
         along, across = scale * stretch, max(scale / stretch, min(1.5 / donor.size.imag, 1))
@@ -101,4 +101,4 @@ def piece_of(cover: Floats, donor: Donor, warp: Warp, rng: Generator) -> Floats:
     row, column = divmod(int(rng.choice(inside)), cover.shape[1])
     y, x = (np.arange(side, dtype=np.float32) for side in cover.shape)
     distance = np.hypot((y - row)[:, None], x - column) * (1 + 0.2 * clouds(cover.shape, 5, rng))
-    return cover * (distance < length * rng.uniform(0.15, 0.5))
+    return cover * (distance < length * rng.uniform(0.25, 0.6))
