@@ -6,6 +6,8 @@ from .plumbing.errors import DefectsmithError
 from .plumbing.lazy import lazy_attributes
 
 if TYPE_CHECKING:
+    from .curation.browsing import browse
+    from .curation.pruning import prune
     from .dataset.exports import export
     from .dataset.reader import Dataset, open_dataset
     from .generation.generating import generate
@@ -18,22 +20,26 @@ __all__ = [
     "Dataset",
     "DefectsmithError",
     "Recipe",
+    "browse",
     "export",
     "generate",
     "init",
     "load_recipe",
     "open_dataset",
     "preview",
+    "prune",
 ]
 
 __getattr__ = lazy_attributes(
     __name__,
     Dataset="dataset.reader",
     Recipe="recipe.schema",
+    browse="curation.browsing",
     export="dataset.exports",
     generate="generation.generating",
     init="generation.starter",
     load_recipe="recipe.loading",
     open_dataset="dataset.reader",
     preview="generation.previewing",
+    prune="curation.pruning",
 )

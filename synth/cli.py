@@ -3,6 +3,7 @@
 import json
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -218,6 +219,45 @@ def render(folder: Path) -> None:
 
     write_sample_parts(folder)
     click.echo(f"Wrote rendered parts to {folder}. They are drawings, not photographs.")
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.option("--out", type=PATH, help="The page. Default: FOLDER.html.")
+def browse(folder: Path, out: Path | None) -> None:
+    """Write a page on which to look through FOLDER's samples and mark some for removal.
+
+    \b
+    Example:
+      synth browse out/
+    """
+    from .curation import browsing
+
+    click.echo(f"Wrote {browsing.browse(folder, out)}. Open it in a browser.")
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.argument("more", nargs=-1, metavar="")  # what follows the first name of a --drop
+@click.option("--out", type=PATH, required=True, help="The new dataset's folder.")
+@click.option("--drop", multiple=True, metavar="NAME...", help="Images, or files that list them.")
+@click.option("--kind", "kinds", multiple=True, help="Remove this kind's samples. Repeatable.")
+@click.option("--class", "classes", multiple=True, help="Remove this class's samples. Repeatable.")
+@click.option("--overwrite", is_flag=True, help="Replace a different dataset in --out.")
+def prune(folder: Path, more: tuple[str, ...], drop: tuple[str, ...], **options: Any) -> None:
+    """Copy the dataset in FOLDER without the chosen samples, or any that you deleted.
+
+    \b
+    Example:
+      synth prune out/ --out pruned/ --kind stain --drop 000012.png list.txt
+    """
+    from .curation import pruning
+
+    if more and not drop:
+        raise click.UsageError(f"'{more[0]}' needs --drop, --kind or --class before it.")
+    with reporting() as on_progress:
+        made = pruning.prune(folder, drop=drop + more, on_progress=on_progress, **options)
+    click.echo(f"{made.root}: {len(made.removed):,} removed, {made.samples:,} synthetic kept.")
 
 
 @main.command()

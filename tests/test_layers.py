@@ -8,7 +8,8 @@ from .helpers import REPOSITORY
 
 # Each may import only from those before it.
 ORDER = {
-    "synth": "plumbing recipe dataset source foreground defects examples generation rendered cli",
+    "synth": "plumbing recipe dataset source foreground defects examples generation "
+    "curation rendered cli",
     "evaluate": "options settings calibration inspection tensors backbones densities training "
     "methods models results report prediction runs cli",
 }

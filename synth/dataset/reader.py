@@ -1,5 +1,6 @@
 """Opening a dataset, which may come from anyone."""
 
+import hashlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any, TypeVar
 import PIL.Image
 from pydantic import BaseModel, ValidationError
 
-from ..plumbing.errors import DefectsmithError
+from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.files import sha256
 from ..plumbing.images import LARGEST_SIZE, Image, Mask, as_grey, read_image
 from ..recipe.yaml_text import read_yaml
 from .schema import CHECKSUMS, FORMAT, MANIFEST, METADATA, RECIPE, Manifest, Row, Split
-from .verify import verified_checksums
+from .verify import Verification, check_files, verified_checksums
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -39,6 +40,15 @@ class Dataset:
         recipe = read_yaml(self.root / RECIPE)
         return recipe if isinstance(recipe, dict) else {}
 
+    def unchanged_bytes(self, name: str) -> bytes:
+        """A file's content, checked as it is read."""
+        path = self.root / name
+        if path.is_file() and not path.is_symlink():
+            content = path.read_bytes()
+            if hashlib.sha256(content).hexdigest() == self.checksums[name]:
+                return content
+        raise DefectsmithError(f"{path} was changed or deleted. Restore it.")
+
     def image(self, name: str) -> Image:
         return read_image(self.root / name)
 
@@ -58,7 +68,22 @@ def open_dataset(folder: str | Path) -> Dataset:
     """Verify a dataset and read its metadata. Raises if it is damaged, unfinished or newer."""
     root = Path(folder).expanduser()
     _refuse_newer(root / MANIFEST)
-    checksums = verified_checksums(root)
+    return _read(root, verified_checksums(root))
+
+
+def open_incomplete(folder: str | Path) -> tuple[Dataset, Verification]:
+    """A dataset whose images may be missing or changed. Only its metadata is verified."""
+    root, texts = Path(folder).expanduser(), (MANIFEST, METADATA, RECIPE)
+    _refuse_newer(root / MANIFEST)
+    files = check_files(root, only=texts)
+    if lost := files.changed + [name for name in files.missing if name in texts]:
+        raise DefectsmithError(
+            f"{root} is damaged: {some(lost)} changed or went missing. Copy or generate it again."
+        )
+    return _read(root, files.checksums), files
+
+
+def _read(root: Path, checksums: dict[str, str]) -> Dataset:
     for name in (MANIFEST, METADATA, RECIPE):
         if name not in checksums:
             raise DefectsmithError(f"{root} is not a dataset: it has no {name}.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -28,11 +28,14 @@ class Verification:
         return [f"{what}: {some(names, 100)}" for what, names in groups.items() if names]
 
 
-def check_files(root: Path) -> Verification:
+def check_files(root: Path, only: Container[str] | None = None) -> Verification:
+    """With `only`, no other file is read, though all are looked for."""
     _require_finished(root)
     expected = read_checksums(root)
     present = list_files(root)
     names = [name for name in expected if name in present]
+    if only is not None:
+        names = [name for name in names if name in only or not present[name]]
 
     def changed_among(share: Sequence[str]) -> list[str]:
         # A link could lead out of the folder, and a pipe would never end.
@@ -52,7 +55,8 @@ def verified_checksums(root: Path) -> dict[str, str]:
     if problems := verification.problems():
         raise DefectsmithError(
             f"{root} is damaged:{bullets(problems)}\n"
-            "Move any extra files out, then copy or generate it again."
+            "Move any extra files out, then copy or generate it again. If you deleted samples, "
+            "`synth prune` makes a sound dataset of the rest."
         )
     return verification.checksums
 

@@ -1,0 +1,1 @@
+"""Looking through a finished dataset, and making another without some of its samples."""
