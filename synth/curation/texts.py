@@ -13,7 +13,7 @@ from ..recipe.schema import Credit
 
 REMOVED = "pruned.txt"
 
-_RECIPE_NOTE = f"# Pruned: this recipe also makes the images in {REMOVED}, which were removed.\n"
+_RECIPE_NOTE = f"# Pruned, so this recipe alone does not reproduce the dataset. See {REMOVED}.\n"
 _CARD_NOTE = """
 **Pruned**, so `recipe.yaml` alone does not reproduce it. `synth prune` removed {synthetic:,} of the
 synthetic images and {real:,} of the real ones from the dataset with the fingerprint
