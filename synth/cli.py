@@ -190,19 +190,23 @@ def verify(folder: Path) -> None:
 @main.command()
 @click.argument("folder", type=PATH)
 @click.option(
-    "--format", "format_", type=click.Choice(["webdataset", "coco", "yolo"]), required=True
+    "--format", "format_", type=click.Choice(["webdataset", "coco", "yolo", "masks"]), required=True
 )
+@click.option("--classes", is_flag=True, help="Give each defect its class, not just `defect`.")
 @click.option("--out", type=PATH, required=True, help="A new or empty folder.")
-def export(folder: Path, format_: str, out: Path) -> None:
-    """Write the dataset in FOLDER in another tool's format.
+def export(folder: Path, format_: str, classes: bool, out: Path) -> None:
+    """Write the dataset in FOLDER in another tool's format, as train, val and test.
 
     \b
-    Example:
+    Examples:
       synth export out/ --format yolo --out yolo/
+      synth export out/ --format masks --classes --out unet/
     """
     from .dataset import exports
 
-    click.echo(f"Wrote {exports.export(folder, format_, out)}")
+    with reporting():
+        written = exports.export(folder, format_, out, classes=classes)
+    click.echo(f"Wrote {written}")
 
 
 @main.command()

@@ -18,11 +18,13 @@ WORK = ".unfinished"  # exists only while a run is under way, or after one was s
 PLAN = f"{WORK}/plan.json"
 
 TRANSPLANT = "transplant"  # the kind of a defect that was made from an example
+FIRST_OWNER = ord("a")  # the letter of a row's first defect
 
 Split = Literal["train", "example", "synthetic", "test"]
 Offset = Annotated[int, Field(ge=0, le=2**20)]
 Length = Annotated[int, Field(ge=1, le=2**20)]
 InnerPath = Annotated[str, AfterValidator(check_relative)]
+Runs = Annotated[str, Field(pattern=r"^([a-z][1-9][0-9]{0,7})+$")]
 
 
 def _one_folder(name: str) -> str:
@@ -130,7 +132,7 @@ class DrawnDefect(Record):
     width: float
     height: float
     angle: float
-    defect_class: str = ""  # its example's type, or else its kind
+    defect_class: str = ""  # its example's type, the recipe's `defect_class`, or else its kind
     example: InnerPath | None = None  # the row that a transplant was made from
 
     @model_validator(mode="before")
@@ -157,6 +159,15 @@ class Row(Record):
     scene: str | None = None  # of a training photo: the file name of the scene's first shot
     mask_proposed: bool = False  # whether an example's mask is a guess
     defects: list[DrawnDefect] = []
+    # With several defects, whose each marked pixel is, in reading order: "a12b3" is 12 pixels of
+    # the first defect and then 3 of the second.
+    owners: Runs | None = None
+
+    @model_validator(mode="after")
+    def _owners_are_its_defects(self) -> Self:
+        if self.owners and ord(max(self.owners)) - FIRST_OWNER >= len(self.defects):
+            raise ValueError("`owners` names a defect that the row does not list")
+        return self
 
     @property
     def paths(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, islice, repeat
 
 import cv2
@@ -21,6 +21,7 @@ from .contrast import difference, standing_out
 from .damage import DAMAGE
 from .effects import apply_effect
 from .optics import Optics
+from .owners import Claim
 from .part import Part
 from .shapes import draw_cover, draw_shape
 
@@ -46,6 +47,7 @@ class Sample:
     defects: list[DrawnDefect]
     window: Window | None = None  # of its source, if it shows no more
     defect_type: str | None = None  # of the examples that it was made from
+    claims: list[Claim] = field(default_factory=list)  # one for each defect
 
 
 def make_sample(part: Part, settings: Settings, supplies: Supplies, rng: Generator) -> Sample:
@@ -126,6 +128,7 @@ def _paste(
             width=round(width, 1),
             height=round(height, 1),
             angle=round(angle, 1),
+            defect_class=defect.defect_class or kind,
         )
     )
     return True
@@ -167,6 +170,11 @@ def _blend_in(sample: Sample, site: Site, content: Image, defect: Defect, opacit
         return False
     # Pixels that match by chance inside a defect still belong to it.
     mask = closed(change >= (FAINTEST_CHANGE if is_smooth else 1), disk(3)) & site.stencil
+    shown = mask
+    if (sample.mask[site.window] & mask).any():
+        # An earlier defect is hidden once half of its change is gone. A stain leaves it showing.
+        shown = difference(after, before) >= difference(before, site.under) / 2
+    sample.claims.append(Claim(site.window, mask, shown))
     before[mask] = after[mask]
     sample.mask[site.window] |= mask
     return True

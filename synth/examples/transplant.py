@@ -10,6 +10,7 @@ from numpy.random import Generator
 from ..dataset.schema import TRANSPLANT, DrawnDefect
 from ..defects.contrast import difference
 from ..defects.optics import clouds, per_channel, percentile
+from ..defects.owners import Claim
 from ..defects.paste import Sample
 from ..plumbing.images import Image, Mask
 from .donors import Donor, Layers
@@ -65,6 +66,7 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
     shown = mask & (difference(before, after) >= difference(before, so_far))
     cv2.copyTo(after, shown.view(np.uint8), so_far)
     sample.mask[window] |= mask
+    sample.claims.append(Claim(window, mask, shown))
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     sample.defects.append(
         DrawnDefect(

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dataset.schema import Row
+from ..dataset.labels import encode_owners
+from ..dataset.schema import DrawnDefect, Row
 from ..dataset.writer import Receipt
+from ..defects.owners import settle
+from ..defects.paste import Sample
 from ..defects.sampler import WINDOW, Sampler
 from ..plumbing.files import folder_name
 from ..plumbing.images import encode_png, mask_as_image
@@ -60,7 +63,8 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
             image_name, mask_name = sample_files(sampler.category, index)
             receipt.write(root, image_name, encode_image(sample.image))
             receipt.write(root, mask_name, encode_mask(mask_as_image(sample.mask)))
-            receipt.kinds.update(defect.kind for defect in sample.defects)
+            defects, owners = _seen(sample)
+            receipt.kinds.update(defect.kind for defect in defects)
             receipt.rows[index] = Row(
                 file_name=image_name,
                 category=source.category,
@@ -71,7 +75,16 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
                 source=source.file_name,
                 window=sample.window,
                 defect_type=sample.defect_type,
-                defects=sample.defects,
+                defects=defects,
+                owners=owners,
             ).model_dump_json()
     receipt.keep(root, job_name)
     return receipt
+
+
+def _seen(sample: Sample) -> tuple[list[DrawnDefect], str | None]:
+    """The defects that no other hides, and which pixels are whose if they are several."""
+    if len(sample.defects) == 1:
+        return sample.defects, None
+    seen, owners = settle(sample.claims, sample.mask)
+    return [sample.defects[n] for n in seen], encode_owners(owners) if len(seen) > 1 else None

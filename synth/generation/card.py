@@ -1,6 +1,7 @@
 """The texts that travel with a dataset: its card and its resolved recipe."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -8,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from ..dataset.features import folder_features
 from ..dataset.schema import FORMAT, Manifest
 from ..recipe.schema import Credit, Recipe
 
@@ -20,7 +22,8 @@ configs:
     data_files:
       - split: train
         path: [metadata.jsonl, "**/*.png"]
----
+    features:
+{features}---
 
 # Synthetic defects
 
@@ -58,6 +61,7 @@ synthetic = rows.filter(lambda split: split == "synthetic", input_columns="split
 ```
 
 Each category's folder follows MVTec AD's layout, for anomalib and other tools.
+`synth export` writes COCO, YOLO, class masks or WebDataset shards, with a validation split.
 """
 
 _EXAMPLES = """
@@ -82,7 +86,9 @@ def card(
         for name in manifest.categories
         if (count := counts[name, "example", 1])
     ]
+    features = yaml.safe_dump(folder_features(), sort_keys=False, default_flow_style=None)
     return _CARD.format(
+        features=textwrap.indent(features, " " * 6),
         examples=_EXAMPLES.format(counts=", ".join(examples)) if examples else "",
         format=FORMAT,
         table="\n".join(table),

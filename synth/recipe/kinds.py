@@ -101,6 +101,8 @@ class Defect(Section):
 
     weight: float = Field(1, ge=0, le=1e6)
     """How often this kind is drawn, relative to the others."""
+    defect_class: str | None = Field(None, min_length=1, max_length=200)
+    """Its class in exports, which several kinds may share. By default, the kind's own name."""
     shape: Annotated[
         tuple[Shape, ...],
         Field(min_length=1),

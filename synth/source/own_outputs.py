@@ -8,7 +8,7 @@ from ..dataset.schema import is_dataset
 PROPOSED = ".proposed"  # ends the name of a preview's folder of masks
 
 _EXPORTED = re.compile(r"\d{7}_.+\.png")
-_UNPACKED_SHARD = re.compile(r"((train|example|synthetic|test)-\d{7})\.(png|mask\.png|json)")
+_UNPACKED_SHARD = re.compile(r"((train|example|synthetic|test)-\d{7})\.(png|mask\.png|classes\.png|json)")
 _TABLES = ("predictions.csv", "regions.csv", "scores.csv", "results.json")
 
 
@@ -17,14 +17,14 @@ def is_own_folder(folder: Path) -> bool:
 
 
 def holds_synthetic_defects(folder: Path) -> bool:
-    """Whether this is a COCO or YOLO export, or a dataset's synthetic half."""
+    """Whether this is an export with `images/`, or a dataset's synthetic half."""
     if folder.name == "synthetic":
         return is_dataset(folder.parent)
     # The names give it away: an export that was stopped has its images and nothing else.
-    exported = folder / "images" / "train"
-    if not exported.is_dir():
+    exported = [folder / "images" / split for split in ("train", "val")]
+    if not exported[0].is_dir():
         return False
-    names = [path.name for path in exported.glob("[!.]*.png")]
+    names = [path.name for split in exported for path in split.glob("[!.]*.png")]
     return min(names, default="").startswith("0000000_") and all(map(_EXPORTED.fullmatch, names))
 
 
