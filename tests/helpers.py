@@ -1,4 +1,7 @@
+import hashlib
+import json
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -10,6 +13,7 @@ from synth.rendered import Staging, render
 
 REPOSITORY = Path(__file__).parent.parent
 SYNTH = [sys.executable, "-c", "from synth.cli import main; main()"]
+ODD_NAMES = ["<i>x", "a \"b' c", "a: b #c", "../a/b", "a\nb", "=1+1", "é傷", "no", "1e3", "null"]
 
 
 def photo(seed=0, size=64):
@@ -35,9 +39,26 @@ def quick_generate(source, folder, extra="", count=None, seed=None, **options):
     return open_dataset(generate(recipe, source, folder / "out", **{"workers": 1} | options).root)
 
 
+def odd_classes():
+    """Recipe lines that share out `ODD_NAMES` among the kinds."""
+    kinds = zip(load_recipe("general").defects, cycle(ODD_NAMES))
+    classes = {kind: {"defect_class": name, "stand_out": 0} for kind, name in kinds}
+    return f"defects: {json.dumps(classes)}"
+
+
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def rewrite(root, name, old, new):
+    """Edit a file and its checksum, as the author of a hostile dataset would."""
+    before = (root / name).read_bytes()
+    after = before.replace(old.encode(), new.encode(), 1)
+    assert after != before
+    (root / name).write_bytes(after)
+    digests = (hashlib.sha256(data).hexdigest() for data in (before, after))
+    (root / "SHA256SUMS").write_text((root / "SHA256SUMS").read_text().replace(*digests))
 
 
 def bar_photo(seed, degrees=1, centre=(160, 120)):

@@ -103,11 +103,13 @@ def test_windows_of_large_frames_get_transplants(photos, tmp_path, monkeypatch):
 
 
 def test_examples_are_exported_for_training(multiplied, tmp_path):
-    trained = json.loads(
-        (export(multiplied.root, "coco", tmp_path / "c") / "train.json").read_text()
-    )
-    assert len(trained["images"]) == 2 * (12 + 4 + 40)
-    assert (export(multiplied.root, "webdataset", tmp_path / "w") / "example-000000.tar").exists()
+    export(multiplied.root, "coco", tmp_path, classes=True)
+    trained = json.loads((tmp_path / "train.json").read_text())
+    rows = [multiplied.rows[int(image["file_name"][:7])] for image in trained["images"]]
+    assert sum(row.split == "example" for row in rows) == 2 * 4
+    classes = [trained["categories"][a["category_id"] - 1]["name"] for a in trained["annotations"]]
+    for annotation, name in zip(trained["annotations"], classes, strict=True):
+        assert rows[annotation["image_id"] - 1].defect_type in (name, None)
 
 
 def test_without_examples_a_defects_class_is_its_kind(gear, tmp_path):

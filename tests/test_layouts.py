@@ -336,8 +336,8 @@ def test_our_own_outputs_are_never_photos(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     part = lay_out(tmp_path / "nut", "good/0.png")
     dataset = quick_generate(part, part / "good/run").root
-    for name in ("coco", "yolo", "webdataset"):
-        export(dataset, name, part / "good" / name)
+    for name in ("coco", "yolo", "masks", "webdataset"):
+        export(dataset, name, part / "good" / name, classes=True)
     shutil.copytree(part / "good/yolo/images", part / "stopped/images")
     for shard in (part / "good/webdataset").glob("*.tar"):
         with tarfile.open(shard) as archive:

@@ -118,7 +118,8 @@ def test_a_killed_export_never_passes_for_photos_and_can_be_run_again(
 
     export(dataset.root, "coco", out)
     assert contents(out) == contents(export(dataset.root, "coco", tmp_path / "whole"))
-    assert {p.name for p in out.iterdir()} == {"images", "train.json", "val.json", "SOURCE.md"}
+    splits = {"train.json", "val.json", "test.json"}
+    assert {p.name for p in out.iterdir()} == {"images", "SOURCE.md", *splits}
 
 
 def test_no_work_folder_is_left_where_an_open_file_cannot_be_deleted(parts, tmp_path, monkeypatch):

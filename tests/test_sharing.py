@@ -1,35 +1,21 @@
-"""Verifying a dataset, distrusting it, and loading it with other tools."""
+"""Verifying a dataset, and distrusting it."""
 
-import hashlib
 import json
 import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import PurePosixPath, PureWindowsPath
 
-import cv2
-import numpy as np
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synth import DefectsmithError, export, open_dataset
 from synth.plumbing.files import check_relative, folder_name
 
-from .helpers import contents, photo, quick_generate, save
+from .helpers import contents, photo, quick_generate, rewrite, save
 
 IMAGE = "synthetic/rendered_gear/images/000003.png"
-
-
-def rewrite(root, name, old, new):
-    """Edit a file and its checksum, as the author of a hostile dataset would."""
-    before = (root / name).read_bytes()
-    after = before.replace(old.encode(), new.encode(), 1)
-    assert after != before
-    (root / name).write_bytes(after)
-    digests = (hashlib.sha256(data).hexdigest() for data in (before, after))
-    (root / "SHA256SUMS").write_text((root / "SHA256SUMS").read_text().replace(*digests))
 
 
 def test_changed_missing_and_extra_files_are_named(dataset_copy):
@@ -95,62 +81,6 @@ def test_a_newer_format_is_refused(dataset_copy):
     rewrite(dataset_copy, "dataset.json", '"format_version": 2', '"format_version": 3')
     with pytest.raises(DefectsmithError, match="newer format"):
         open_dataset(dataset_copy)
-
-
-def test_hugging_face_datasets_loads_every_row_with_its_mask(dataset, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_DATASETS_OFFLINE", "1")
-    import datasets
-
-    rows = datasets.load_dataset(str(dataset.root), split="train", cache_dir=tmp_path)
-    assert len(rows) == len(dataset.rows)
-    for theirs, ours in zip(rows, dataset.rows, strict=True):
-        assert (theirs["split"], theirs["label"]) == (ours.split, ours.label)
-        assert np.array_equal(theirs["image"], dataset.image(ours.file_name))
-        if ours.mask_file_name:
-            assert np.array_equal(np.array(theirs["mask"]) > 0, dataset.mask(ours.mask_file_name))
-
-
-def test_webdataset_reads_the_shards(dataset, tmp_path):
-    import webdataset
-
-    shards = sorted(map(str, export(dataset.root, "webdataset", tmp_path).glob("*.tar")))
-    samples = list(webdataset.WebDataset(shards, shardshuffle=False).decode("rgb8"))
-    assert len(samples) == len(dataset.rows)
-    for sample in samples:
-        assert np.array_equal(sample["png"], dataset.image(sample["json"]["file_name"]))
-        assert ("mask.png" in sample) == bool(sample["cls"])
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_pycocotools_reads_the_exact_masks(dataset, tmp_path):
-    from pycocotools.coco import COCO
-
-    export(dataset.root, "coco", tmp_path)
-    seen = 0
-    for split in ("train", "val"):
-        coco = COCO(tmp_path / f"{split}.json")
-        for image in coco.imgs.values():
-            row = dataset.rows[int(image["file_name"][:7])]
-            mask = sum(coco.annToMask(annotation) for annotation in coco.imgToAnns[image["id"]])
-            assert np.array_equal(mask, dataset.mask(row.mask_file_name) if row.label else 0)
-            assert (tmp_path / "images" / split / image["file_name"]).exists()
-            assert (row.split == "test") == (split == "val")
-            seen += 1
-    assert seen == len(dataset.rows)
-
-
-def test_yolo_polygons_cover_the_masks(dataset, tmp_path):
-    export(dataset.root, "yolo", tmp_path)
-    assert yaml.safe_load((tmp_path / "data.yaml").read_text())["names"] == {0: "defect"}
-    labels = list(tmp_path.glob("labels/*/*.txt"))
-    assert len(labels) == len(dataset.rows)
-    for path in labels:
-        row, drawn = dataset.rows[int(path.name[:7])], np.zeros((96, 96), np.uint8)
-        for line in path.read_text().splitlines():
-            points = np.array(line.split()[1:], float).reshape(-1, 2)
-            assert len(points) >= 3 and points.min() >= 0 and points.max() <= 1
-            cv2.fillPoly(drawn, [(points * 96).round().astype(np.int32)], 1)
-        assert drawn[dataset.mask(row.mask_file_name)].all() if row.label else not drawn.any()
 
 
 def test_export_never_writes_over_files_or_into_the_dataset(dataset_copy, tmp_path):

@@ -8,7 +8,7 @@ from ..dataset.schema import is_dataset
 PROPOSED = ".proposed"  # ends the name of a preview's folder of masks
 
 _EXPORTED = re.compile(r"\d{7}_.+\.png")
-_UNPACKED_SHARD = re.compile(r"((train|example|synthetic|test)-\d{7})\.(png|mask\.png|classes\.png|json)")
+_UNPACKED_SHARD = re.compile(r"((train|example|synthetic|test)-\d{7})\.((\w+\.)?png|json)")
 _TABLES = ("predictions.csv", "regions.csv", "scores.csv", "results.json")
 
 

@@ -37,7 +37,6 @@ class Defect(NamedTuple):
 class Tile:
     """One exported image. Unless its frame is large, it shows all of that."""
 
-    row: Row
     name: str
     window: Window
     ids: NDArray  # each pixel's defect, or 0
@@ -76,7 +75,7 @@ def write_images(plan: Plan, out: Path, split: str, describe: Callable[[Tile], T
             for name, window in zip(names, windows, strict=True):
                 (folder / name).write_bytes(encode_png(image[window.slices]))
         return [
-            describe(Tile(row, name, window, ids[window.slices], classes, areas))
+            describe(Tile(name, window, ids[window.slices], classes, areas))
             for name, window in zip(names, windows, strict=True)
         ]
 

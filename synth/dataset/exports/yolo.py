@@ -19,7 +19,7 @@ MOST_COMPARED = 256  # points of each outline, in looking for the shortest seam
 def write_yolo(plan: Plan, out: Path) -> None:
     for split in plan.splits:
         (out / "labels" / split).mkdir(parents=True)
-        for name, text in write_images(plan, out, split, _label_file):
+        for name, text in write_images(plan, out, split, label_file):
             (out / "labels" / split / name).with_suffix(".txt").write_text(text)
     folders = "".join(f"{split}: images/{split}\n" for split in plan.splits)
     # Always quoted: YAML's versions disagree on what `1e3` or `no` means.
@@ -28,7 +28,7 @@ def write_yolo(plan: Plan, out: Path) -> None:
     (out / "data.yaml").write_text(f"{folders}names:\n{names}")
 
 
-def _label_file(tile: Tile) -> tuple[str, str]:
+def label_file(tile: Tile) -> tuple[str, str]:
     lines = []
     for defect in tile.defects():
         values = (_joined(_outlines(defect)) / tile.window.shape[::-1]).ravel().tolist()
