@@ -28,7 +28,8 @@ class Plan:
     def labels(self, row: Row) -> tuple[NDArray, NDArray]:
         """Each pixel's defect, and each defect's class. Both count from 1, and 0 is good."""
         ids, names = read_labels(self.dataset, row)
-        return ids, np.array([0, *(self._numbers.get(name, 1) for name in names)])
+        numbers = [self._numbers[name] if self.has_classes else 1 for name in names]
+        return ids, np.array([0, *numbers])
 
 
 def make_plan(dataset: Dataset, has_classes: bool) -> Plan:
