@@ -129,11 +129,11 @@ class SegmenterSettings(MethodSettings):
     prior: float = -4  # most cells are no defect
     peak_cells: Count = 4
     steps: int = 400
-    crop: int = 96
-    defective_per_step: int = 10
-    real_per_step: int = 3  # of those, if the dataset has examples
-    good_per_step: int = 6
-    trunk_rate: float = 3e-4
+    crop: int = 144  # smaller ones are mostly border, and unlike a whole photo
+    defective_per_step: int = 6
+    real_per_step: int = 2  # of those, if the dataset has examples
+    good_per_step: int = 2
+    trunk_rate: float = 1e-4
     decoder_rate: float = 3e-3
 
 
