@@ -14,19 +14,23 @@ SAMPLES = 600
 M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
-def synthesis(folder: str) -> dict[str, float]:
-    """From photos already at the working size. Its start-up is not counted."""
+def synthesis(folder: str, count: str | int = SAMPLES) -> dict[str, float]:
+    """From photos already at the working size, into images/ and masks/. Start-up is not counted."""
+    import numpy as np
+    import torch
     from anomalib.data.utils.synthetic import make_synthetic_dataset
     from pandas import DataFrame
 
-    paths = sorted(map(str, Path(folder).iterdir()))
+    np.random.seed(0)
+    torch.manual_seed(0)
+    paths, count = sorted(map(str, Path(folder).iterdir())), int(count)
     columns = {"label": "good", "label_index": 0, "mask_path": "", "split": "train"}
-    sources = DataFrame({"image_path": [paths[n % len(paths)] for n in range(SAMPLES)]} | columns)
+    sources = DataFrame({"image_path": [paths[n % len(paths)] for n in range(count)]} | columns)
     for name in ("images", "masks"):
         Path(name).mkdir()
     started = time.perf_counter()
     make_synthetic_dataset(sources, Path("images"), Path("masks"), anomalous_ratio=1)
-    return {"per_second": SAMPLES / (time.perf_counter() - started)}
+    return {"per_second": count / (time.perf_counter() - started)}
 
 
 def score(name: str, folder: str) -> dict[str, float]:

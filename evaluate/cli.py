@@ -45,6 +45,7 @@ def main() -> None:
     help="Repeatable.",
 )
 @category_option
+@click.option("--test", metavar="PHOTOS", type=PATH, help="Test on these, not the dataset's own.")
 @click.option("--seeds", type=click.IntRange(1, 100), default=1, help="How many seeds to train.")
 @click.option("--steps", type=click.IntRange(0, 10**7), help="Replaces each method's schedule.")
 @click.option("--backbone", type=click.Choice(BACKBONES), default=Options.backbone)
@@ -69,6 +70,7 @@ def run(
     out: Path | None,
     methods: tuple[Method, ...],
     categories: tuple[str, ...],
+    test: Path | None,
     seeds: int,
     steps: int | None,
     backbone: Backbone,
@@ -87,6 +89,7 @@ def run(
     Examples:
       evaluate run --synth-dir out/
       evaluate run --synth-dir out/ --method patch --category screw --seeds 3
+      evaluate run --synth-dir out/ --test photos/
     """
     options = Options(backbone, weights, steps, false_reject, device, keep)
 
@@ -104,6 +107,7 @@ def run(
             out,
             methods=methods,
             categories=categories,
+            test=test,
             seeds=seeds,
             options=options,
             scheduler=scheduler,

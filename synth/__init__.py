@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .dataset.exports import export
     from .dataset.reader import Dataset, open_dataset
     from .generation.generating import generate
+    from .generation.importing import import_images
     from .generation.previewing import preview
     from .generation.starter import init
     from .recipe.loading import load_recipe
@@ -20,6 +21,7 @@ __all__ = [
     "Recipe",
     "export",
     "generate",
+    "import_images",
     "init",
     "load_recipe",
     "open_dataset",
@@ -32,6 +34,7 @@ __getattr__ = lazy_attributes(
     Recipe="recipe.schema",
     export="dataset.exports",
     generate="generation.generating",
+    import_images="generation.importing",
     init="generation.starter",
     load_recipe="recipe.loading",
     open_dataset="dataset.reader",

@@ -3,6 +3,7 @@
 import json
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -25,6 +26,9 @@ examples_option = click.option(
     help="Real defects to multiply: a folder, or how many of each category's masked ones.",
 )
 seed_option = click.option("--seed", type=click.IntRange(0), help="Replaces the recipe's seed.")
+withhold_option = click.option(
+    "--withhold-test", is_flag=True, help="Keep the test photos out, for `evaluate run --test`."
+)
 
 
 @click.group(cls=Commands)
@@ -51,6 +55,7 @@ def main() -> None:
 @examples_option
 @click.option("--workers", type=click.IntRange(1, 512), help="Processes. Default: one per core.")
 @scheduler_option
+@withhold_option
 @click.option("--overwrite", is_flag=True, help="Replace a different dataset in --out.")
 def generate(
     recipe: str,
@@ -62,6 +67,7 @@ def generate(
     examples: str | None,
     workers: int | None,
     scheduler: str | None,
+    withhold_test: bool,
     overwrite: bool,
 ) -> None:
     """Write a dataset. RECIPE is a file or a shipped recipe's name.
@@ -89,6 +95,7 @@ def generate(
             categories=categories,
             workers=workers,
             scheduler=scheduler,
+            withhold_test=withhold_test,
             overwrite=overwrite,
             on_progress=on_progress,
         )
@@ -96,6 +103,30 @@ def generate(
         f"{out} holds {sum(made.samples.values()):,} synthetic images of "
         f"{', '.join(made.samples)} ({time.perf_counter() - started:.1f} s)."
     )
+
+
+@main.command("import")
+@click.argument("images", type=PATH)
+@click.option("--masks", type=PATH, required=True, help="Their masks, named like the images.")
+@source_option
+@click.option("--out", type=PATH, required=True, help="The dataset's folder.")
+@click.option("--recipe", default="general", show_default=True, help="How to frame the photos.")
+@category_option
+@click.option("--stretch", is_flag=True, help="The images show whole photos in other proportions.")
+@withhold_option
+@click.option("--overwrite", is_flag=True, help="Replace a different dataset in --out.")
+def import_(out: Path, **chosen: Any) -> None:
+    """Write a dataset of another generator's IMAGES, to set it beside ours.
+
+    \b
+    Example:
+      synth import theirs/images --masks theirs/masks --source photos/ --out imported/
+    """
+    from .generation.importing import import_images
+
+    with reporting() as on_progress:
+        made = import_images(out=out, on_progress=on_progress, **chosen).samples
+    click.echo(f"{out} holds {sum(made.values()):,} imported images of {', '.join(made)}.")
 
 
 @main.command()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import cycle
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -45,6 +46,10 @@ class Scene:
     def name(self) -> str:
         return self.photo.original or self.photo.file_name
 
+    def twin(self, row: Row) -> str:
+        """The shot that a synthetic image was made from, or one to stand in for it."""
+        return next((s for s in self.shots if s.file_name == row.source), self.photo).file_name
+
     def matches(self, patterns: Sequence[str]) -> bool:
         """Whether a pattern fits a shot's path in the source folder, or its file's name."""
         paths = [PurePosixPath(shot.original or shot.file_name) for shot in self.shots]
@@ -54,14 +59,15 @@ class Scene:
 
 def scenes_of(dataset: Dataset, category: str, seed: int) -> list[Scene]:
     good, synthetic = dataset.select(category, "train"), dataset.select(category, "synthetic")
-    # Format 1 names no scenes, but exact copies show by their checksums.
-    keys = {row.file_name: row.scene or dataset.checksums[row.file_name] for row in good}
+    keys = _scene_keys(dataset, good)
     distinct = list(dict.fromkeys(keys.values()))
     _require_enough(category, len(good), len(distinct))
 
     shuffled = [distinct[n] for n in np.random.default_rng(seed).permutation(len(distinct))]
+    turns = cycle(shuffled)
+    homes = {name: home or next(turns) for name, home in _known_homes(synthetic, keys).items()}
     # Scenes with synthetic images come first, so that even a few are dealt evenly.
-    sources = {keys[str(row.source)] for row in synthetic}
+    sources = set(homes.values())
     shuffled.sort(key=lambda key: key not in sources)
     scenes = {key: Scene(number) for number, key in enumerate(shuffled)}
     for row in good:
@@ -70,10 +76,29 @@ def scenes_of(dataset: Dataset, category: str, seed: int) -> list[Scene]:
     probe_names = {row.file_name for row in probes}
     for row in synthetic:
         if row.file_name not in probe_names:
-            scenes[keys[str(row.source)]].synthetic.append(row)
+            scenes[homes[row.file_name]].synthetic.append(row)
     for row in _collages(probes) if synthetic and synthetic[0].window else probes:
-        scenes[keys[str(row.source)]].probes.append(row)
+        scenes[homes[row.file_name]].probes.append(row)
     return list(scenes.values())
+
+
+def count_untraced(dataset: Dataset, category: str) -> int:
+    """The imported images that are dealt to scenes by turns, and so may show a held-out photo."""
+    keys = _scene_keys(dataset, dataset.select(category, "train"))
+    return list(_known_homes(dataset.select(category, "synthetic"), keys).values()).count(None)
+
+
+def _scene_keys(dataset: Dataset, good: Sequence[Row]) -> dict[str, str]:
+    # Format 1 names no scenes, but exact copies show by their checksums.
+    return {row.file_name: row.scene or dataset.checksums[row.file_name] for row in good}
+
+
+def _known_homes(synthetic: Sequence[Row], keys: dict[str, str]) -> dict[str, str | None]:
+    """Each synthetic image's scene. An imported one, which has an `original`, may have none."""
+    homes = {row.file_name: keys.get(row.source or row.scene or "") for row in synthetic}
+    if len(set(homes.values()) - {None}) < FEWEST_SCENES:  # too few to give each head its share
+        homes |= {row.file_name: None for row in synthetic if row.original and not row.window}
+    return homes
 
 
 def _probes(synthetic: Sequence[Row]) -> list[Row]:

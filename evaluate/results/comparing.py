@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from synth.dataset.schema import IMPORTED
 from synth.plumbing.errors import DefectsmithError, some
 
 from ..options import Method
@@ -87,7 +88,7 @@ def _compare(base: Summary, other: Summary) -> Comparison:
         if unlike := [c for c in shared if base.run.test_sets.get(c) != other.run.test_sets.get(c)]:
             raise DefectsmithError(
                 f"{pair} were tested on different images of {some(unlike)}. "
-                "Generate both datasets from the same test images."
+                "Generate both datasets from the same test images, or give both the same --test."
             )
         compared.update(shared)
         differences += [_difference(c, [before[c]], [after[c]]) for c in shared]
@@ -102,6 +103,11 @@ def _compare(base: Summary, other: Summary) -> Comparison:
             "Run the same method on the same test images."
         )
     old, new = (_settings(summary.run, compared) for summary in (base, other))
+    if IMPORTED in (
+        old.get("defects"),
+        new.get("defects"),
+    ):  # there are no kinds to set side by side
+        old, new = map(_without_kinds, (old, new))
     settings = [
         (key, old.get(key, NO_VALUE), new.get(key, NO_VALUE))
         for key in old | new
@@ -126,6 +132,11 @@ def _settings(run: Run, categories: set[str]) -> dict[str, str]:
             own = _flattened(overrides or {})
             flat |= {f"{category}: {key}": value for key, value in own if flat.get(key) != value}
     return flat
+
+
+def _without_kinds(settings: dict[str, str]) -> dict[str, str]:
+    rest = {key: value for key, value in settings.items() if "defects." not in key}
+    return {"defects": "the recipe's"} | rest
 
 
 def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

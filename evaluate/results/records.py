@@ -101,7 +101,19 @@ class Setup(Record):
     steps: int | None
     false_reject: float
     keep: tuple[str, ...] = ()
+    test_photos: Literal["the dataset's", "private"] = "the dataset's"
     versions: dict[str, str]
+
+
+class PrivateTest(Record):
+    """One category's test photos from outside the dataset."""
+
+    folder: str  # its name alone
+    fingerprint: str  # of the photos' names, labels, pixels and masks
+    good: int
+    defective: int
+    left_out: dict[str, str]  # each with the training photo or the example that it repeats
+    unused_imports: int  # imported images that were made from these photos
 
 
 class Run(Record):
@@ -110,7 +122,23 @@ class Run(Record):
     setup: Setup
     recipe: dict[str, Any]
     test_sets: dict[str, str]  # by category: a hash of its test images' names and labels
+    private_tests: dict[str, PrivateTest] = {}  # by category
+    untraced: dict[str, int] = {}  # by category: imported images that come from no known photo
     results: list[Result] = []
+
+    def changes_from(self, earlier: "Run") -> list[str]:
+        """What keeps the two from sharing a folder."""
+        changed = [key for key, value in earlier.setup if value != getattr(self.setup, key)]
+        for category, own in self.private_tests.items():
+            if earlier.private_tests.get(category, own).fingerprint != own.fingerprint:
+                changed.append("test_photos")
+        return list(dict.fromkeys(key.replace("test_photos", "test photos") for key in changed))
+
+    def continuing(self, earlier: "Run") -> "Run":
+        """With all that an earlier run knows of other categories, and its results."""
+        keys = "test_sets", "private_tests", "untraced"
+        joined = {key: getattr(earlier, key) | getattr(self, key) for key in keys}
+        return self.model_copy(update=joined | {"results": earlier.results})
 
     def with_result(self, result: Result) -> "Run":
         def order(item: Result) -> tuple[str, int, int]:

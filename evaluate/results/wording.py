@@ -10,6 +10,7 @@ from ..calibration.strays import FEWEST_TO_JUDGE
 from ..calibration.threshold import photos_needed, promised_rate
 from ..options import Method
 from .estimates import mean_of
+from .records import PrivateTest
 from .summary import Entry, Lift, Summary
 
 NO_VALUE = "–"
@@ -73,9 +74,11 @@ def notes(summary: Summary) -> dict[str, list[str]]:
     for category, group in groupby(summary.entries, lambda entry: entry.category):
         entries, rate = list(group), summary.run.setup.false_reject
         found[category] = [
+            *_test_notes(summary.run.private_tests.get(category)),
             *_mix_notes(entries),
             *_stray_notes(entries),
             *_threshold_notes(entries, rate),
+            *_untraced_notes(entries, summary.run.untraced.get(category, 0)),
         ]
     return found
 
@@ -106,6 +109,30 @@ def _untested(entry: Entry) -> str:
         f"{line} On unseen synthetic defects it is {percent(synthetic)}, "
         "which is no measure of real ones."
     )
+
+
+def _test_notes(test: PrivateTest | None) -> list[str]:
+    if test is None:
+        return []
+    lines = [
+        f"Tested on {test.good} good and {test.defective} defective photos from {test.folder}, "
+        "outside the dataset."
+    ]
+    if test.left_out:
+        lines.append(f"Not tested, as they repeat what was trained on: {some(test.left_out)}.")
+    if test.unused_imports:
+        lines.append(f"Not trained on: {test.unused_imports} imported images made from them.")
+    return lines
+
+
+def _untraced_notes(entries: Sequence[Entry], count: int) -> list[str]:
+    trained = [e.method for e in entries if e.results[0].control and e.results[0].steps]
+    if not (count and trained):
+        return []
+    return [
+        f"{count} imported images may show good photos that were meant to be unseen, so the "
+        f"threshold of {some(trained)} may reject more good parts than it promises."
+    ]
 
 
 def _mix_notes(entries: Sequence[Entry]) -> list[str]:

@@ -10,18 +10,18 @@ from synth.dataset.reader import Dataset
 from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.files import is_litter, move_files, sole_writer
 
-from ..results.records import REPORT, RESULTS, SCORES, Run, Setup, read_run, write_run
+from ..results.records import REPORT, RESULTS, SCORES, Run, read_run, write_run
 
 _LOCK = ".lock"
 _REPLACEMENT = ".replacement"
 
 
-def default_folder(dataset: Dataset, setup: Setup) -> Path:
+def default_folder(dataset: Dataset, fresh: Run) -> Path:
     """The first of runs/NAME, runs/NAME-2, ... that is free or holds this same run."""
     for number in count(1):
         folder = Path("runs", dataset.root.name + (f"-{number}" if number > 1 else ""))
         try:
-            if not folder.exists() or read_run(folder).setup == setup:
+            if not folder.exists() or not fresh.changes_from(read_run(folder)):
                 break
         except DefectsmithError:
             continue
@@ -60,7 +60,7 @@ def claim(
 
 
 def _refuse_other(folder: Path, earlier: Run, fresh: Run) -> None:
-    changed = [key for key, value in earlier.setup if value != getattr(fresh.setup, key)]
+    changed = fresh.changes_from(earlier)
     if changed and earlier.results:
         raise DefectsmithError(
             f"{folder} holds a run with other {' and '.join(changed)}. "
@@ -69,8 +69,8 @@ def _refuse_other(folder: Path, earlier: Run, fresh: Run) -> None:
 
 
 def _resumed(folder: Path, fresh: Run) -> Run:
-    if (folder / RESULTS).exists() and (earlier := read_run(folder)).setup == fresh.setup:
-        return earlier
+    if (folder / RESULTS).exists() and not fresh.changes_from(earlier := read_run(folder)):
+        fresh = fresh.continuing(earlier)
     write_run(folder, fresh)
     return fresh
 

@@ -42,7 +42,8 @@ def draw_crops(
     if counts.synthetic:
         picks = lessons.pick_synthetic(counts.synthetic, rng)
         defect, part = lessons.defects[picks], lessons.parts[lessons.twins[picks]]
-        cut(lessons.synthetic, picks, defect, defect, part, torch.full_like(part, 255))
+        known = torch.full_like(part, 255) * lessons.knows_part[picks]
+        cut(lessons.synthetic, picks, defect, defect, part, known)
     if counts.real and lessons.real:
         photos, marks = lessons.real
         picks = torch.randint(len(photos), (counts.real,), generator=rng, device=rng.device)

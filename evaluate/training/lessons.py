@@ -63,8 +63,12 @@ class Lessons:
         self.defects = self._covers([Cut(row.mask_file_name) for row in all_synthetic])
         numbers = {cut: number for number, cut in enumerate(all_good)}
         # For each synthetic image, the index of the good image that it was made from.
-        twins = [numbers[Cut(row.source, row.window)] for row in all_synthetic]
+        twin = {r.file_name: scene.twin(r) for scene in _joined(hands) for r in scene.synthetic}
+        twins = [numbers[Cut(twin[row.file_name], row.window)] for row in all_synthetic]
         self.twins = torch.tensor(twins).to(frames.device)
+        # A stand-in does not show where an imported image's part lies.
+        are_twins = [twin[row.file_name] == row.source for row in all_synthetic]
+        self.knows_part = torch.tensor(are_twins).view(-1, 1, 1, 1).to(frames.device)
         self._good_counts, self._synthetic_counts = [*map(len, good)], [*map(len, synthetic)]
         self.real = self._examples(window)
         self._read.cache_clear()
@@ -130,7 +134,7 @@ def _by_source(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: str(row.source))
 
 
-def _joined(lists: Sequence[list]) -> list:
+def _joined(lists: Sequence[Sequence]) -> list:
     return [item for own in lists for item in own]
 
 

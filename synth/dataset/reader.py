@@ -71,7 +71,8 @@ def open_dataset(folder: str | Path) -> Dataset:
             raise DefectsmithError(f"{place}: {strays[0]} is not a file of this dataset.")
         if row.category not in manifest.categories:
             raise DefectsmithError(f"{place}: {MANIFEST} has no category '{row.category}'.")
-        if row.split == "synthetic" and not (row.source and row.mask_file_name):
+        is_imported = row.original and not row.window  # and so its source may be unknown
+        if row.split == "synthetic" and not ((row.source or is_imported) and row.mask_file_name):
             raise DefectsmithError(f"{place}: a synthetic row needs its source and its mask.")
         if row.split == "example" and not (row.label and row.mask_file_name):
             raise DefectsmithError(f"{place}: an example row needs the label 1 and a mask.")

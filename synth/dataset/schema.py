@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from ..plumbing.files import check_relative
 
 FORMAT = 2
+IMPORTED = "imported"  # the recipe's `defects`, when another generator made them
 
 MANIFEST = "dataset.json"
 METADATA = "metadata.jsonl"
@@ -178,6 +179,7 @@ class CategoryInfo(Record):
     repeated_tests: dict[str, str] = {}  # left out, each with the training photo that it repeats
     repeated_examples: dict[str, str] = {}  # test photos left out, each with its example
     dropped_examples: list[str] = []  # with no mask, and none that could be proposed
+    withheld_tests: dict[str, str | None] = {}  # by their pixels' hash: what each repeats, if any
 
 
 class Manifest(Record):

@@ -13,7 +13,6 @@ from ..examples.marking import mark_examples
 from ..examples.mixture import layout_of, with_examples
 from ..foreground import poses
 from ..foreground.masks import MaskReview, find_parts
-from ..plumbing.errors import some
 from ..plumbing.images import LARGEST_SIZE, MIN_SIDE, resize_mask, working_shape
 from ..plumbing.jobs import Map, threaded
 from ..plumbing.morphology import boxes
@@ -22,6 +21,7 @@ from ..recipe.schema import Settings
 from ..recipe.values import Box
 from ..source.arrays import Arrays
 from ..source.staging import Framing, Staged, StagedCategory, restage
+from ..source.tested import warn_of_lost_masks
 from .names import example_rows
 
 SEEN_PIXELS = 8  # across, at the working size: smaller defects are seen only if they are stark
@@ -91,7 +91,7 @@ def frame(staged: StagedCategory, settings: Settings, run: Map, on_progress: OnP
     if framing != survey_framing(settings):
         staged = restage(staged, framing, run, on_progress)
         list(threaded(partial(_follow_mask, framing, settings.mask.exclude), staged.train))
-    _warn_of_lost_masks(staged)
+    warn_of_lost_masks(staged)
     if framing.crop:
         share = framing.crop.share
         log.info(f"{staged.name}: cropped to where the part lies, {share:.0%} of the frame.")
@@ -132,22 +132,6 @@ def _follow_mask(framing: Framing, exclude: Sequence[Box], item: Staged) -> None
     shape, mask = framing.shape(item.original_shape), item.arrays.mask()
     mask = mask if item.photo.mask else framing.cut(resize_mask(mask, shape))
     item.arrays.keep_mask(mask & ~framing.cut(boxes(shape, exclude)))
-
-
-def _warn_of_lost_masks(category: StagedCategory) -> None:
-    name, origin = category.name, category.source.origin
-    if blank := [origin(s.photo) for s in category.test if s.has_blank_mask]:
-        log.warning(f"{name}: empty mask for {some(blank)}. Pixel metrics leave them out.")
-    if widths := {origin(s.photo): s.vanished_width for s in category.test if s.vanished_width}:
-        log.warning(
-            f"{name}: the real defects in {some(widths)} shrink to nothing at the working "
-            f"size. `smallest_defect: {min(widths.values())}` would keep them."
-        )
-    if outside := [origin(s.photo) for s in category.test if s.cropped_away == 1]:
-        log.warning(
-            f"{name}: the real defects in {some(outside)} lie away from the part, outside the "
-            "crop, and will be missed. `crop: false` would keep them."
-        )
 
 
 def _box(found: Sequence[poses.Pose], turn: float, settings: Settings, aspect: float) -> Box | None:

@@ -16,6 +16,7 @@ from ..dataset.schema import (
     RECIPE,
     CategoryInfo,
     Manifest,
+    Row,
 )
 from ..dataset.writer import Receipt, claim
 from ..defects.sampler import check_effects, stage_textures
@@ -27,13 +28,16 @@ from ..plumbing.jobs import Map, batched, job_map
 from ..plumbing.progress import OnProgress, log, silent, track
 from ..recipe.loading import load_recipe
 from ..recipe.schema import Recipe
+from ..source.arrays import Arrays
 from ..source.discovery import discover
 from ..source.photos import Category
 from ..source.splitting import SplitCategory, split_by_scene
 from ..source.staging import PHOTOS_PER_JOB, StagedCategory, stage
 from . import card, names
 from .batches import plan_samples, write_photos, write_samples
-from .framing import frame, survey_framing
+from .framing import Framed, frame, survey_framing
+
+TEXTS = MANIFEST, METADATA, RECIPE, CARD
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ def generate(
     categories: Sequence[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
+    withhold_test: bool = False,
     overwrite: bool = False,
     on_progress: OnProgress = silent,
 ) -> Generated:
@@ -59,26 +64,40 @@ def generate(
     settings = [recipe.settings_for(category.name) for category in found]
     check_effects(settings)
     root = Path(out).expanduser().resolve()
-    _check_placement(root, found)
+    check_placement(root, found)
     recipe_text = card.resolved_recipe(recipe, [category.name for category in found])
 
     with claim(root) as writer, job_map(workers, scheduler) as run:
-        staged = stage(found, list(map(survey_framing, settings)), writer.scratch, run, on_progress)
-        splits = [without_twins(split_by_scene(category, recipe.seed)) for category in staged]
+        splits = read_and_split(found, recipe, writer.scratch, run, on_progress)
+        splits = [split.withholding() for split in splits] if withhold_test else splits
         textures = stage_textures(settings, writer.scratch / "textures", run, on_progress)
-        plan = _fingerprint(recipe_text + drawn_digests(settings), splits, textures.values())
-        files = chain([MANIFEST, METADATA, RECIPE, CARD], *(_files(s, recipe) for s in splits))
+        plan = fingerprint(recipe_text + drawn_digests(settings), splits, textures.values())
+        files = chain(TEXTS, *(_files(split, recipe) for split in splits))
         if writer.begin(plan, files, overwrite):
-            job = _Generation(root, recipe, plan, textures, run, on_progress)
+            job = Generation(root, recipe, plan, run, on_progress)
             for split in splits:
-                job.write_category(split)
+                job.write_category(split, textures)
             writer.finish(job.write_texts(recipe_text))
         else:
             log.info(f"{out} already holds this dataset.")
     return Generated(root, {c.name: own.count for c, own in zip(found, settings, strict=True)})
 
 
-def _check_placement(root: Path, found: Sequence[Category]) -> None:
+def read_and_split(
+    found: Sequence[Category], recipe: Recipe, scratch: Path, run: Map, on_progress: OnProgress
+) -> list[SplitCategory]:
+    framings = [survey_framing(recipe.settings_for(category.name)) for category in found]
+    staged = stage(found, framings, scratch, run, on_progress)
+    splits = []
+    for category in staged:
+        split = without_twins(split_by_scene(category, recipe.seed))
+        digests = {category.source.origin(s.photo): s.original_digest for s in category.photos}
+        left_out = {digests[name]: twin for name, twin in (split.repeats | split.twins).items()}
+        splits.append(replace(split, left_out=left_out))
+    return splits
+
+
+def check_placement(root: Path, found: Sequence[Category]) -> None:
     if any(category.folder.resolve().is_relative_to(root) for category in found):
         raise DefectsmithError(f"{root} holds the source photos. Choose another --out.")
     homes = [folder_name(category.name).casefold() for category in found]
@@ -86,7 +105,7 @@ def _check_placement(root: Path, found: Sequence[Category]) -> None:
         raise DefectsmithError(f"The categories {twins} would share a folder. Rename one.")
 
 
-def _fingerprint(
+def fingerprint(
     recipe_text: str, splits: Sequence[SplitCategory], textures: Iterable[StagedCategory]
 ) -> str:
     """Everything that the output depends on, so that a resumed run never mixes two datasets."""
@@ -104,7 +123,7 @@ def _fingerprint(
         for c in staged
         for s in c.photos
     ]
-    scenes = [(split.scenes, split.repeats, split.twins) for split in splits]
+    scenes = [(split.scenes, split.repeats, split.twins, split.withheld) for split in splits]
     inputs = (
         recipe_text,
         photos,
@@ -122,12 +141,16 @@ def _files(split: SplitCategory, recipe: Recipe) -> list[str]:
     return list(chain(*samples, *(row.paths for row in names.photo_rows(split))))
 
 
+def photo_rows(split: SplitCategory, framed: Framed) -> dict[Arrays, Row]:
+    arrays = [item.arrays for item in framed.staged.photos]
+    return dict(zip(arrays, names.photo_rows(replace(split, staged=framed.staged)), strict=True))
+
+
 @dataclass(frozen=True)
-class _Generation:
+class Generation:
     root: Path
     recipe: Recipe
     plan: str
-    textures: dict[Path, StagedCategory]
     run: Map
     on_progress: OnProgress
     infos: dict[str, CategoryInfo] = field(default_factory=dict)
@@ -135,31 +158,35 @@ class _Generation:
     counts: Counter[tuple[str, str, int]] = field(default_factory=Counter)
     written: Receipt = field(default_factory=Receipt)
 
-    def write_category(self, split: SplitCategory) -> None:
+    def write_category(self, split: SplitCategory, textures: dict[Path, StagedCategory]) -> None:
         name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
         framed = frame(split.staged, settings, self.run, self.on_progress)
-        category, review = framed.staged, framed.review
-        arrays = [item.arrays for item in category.photos]
-        rows = dict(zip(arrays, names.photo_rows(replace(split, staged=category)), strict=True))
-        sampler = framed.sampler(settings, self.recipe.seed, self.textures)
+        rows = photo_rows(split, framed)
+        sampler = framed.sampler(settings, self.recipe.seed, textures)
 
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
-        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in review.usable])
+        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in framed.review.usable])
         receipts = chain(
             self.run(partial(write_photos, self.root), photo_jobs),
             self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs),
         )
-        samples: dict[int, str] = {}
         total = len(photo_jobs) + len(sample_jobs)
-        for receipt in track(receipts, f"{name}: writing", total, self.on_progress):
+        self.record(split, framed, track(receipts, f"{name}: writing", total, self.on_progress))
+
+    def record(self, split: SplitCategory, framed: Framed, receipts: Iterable[Receipt]) -> None:
+        """Take note of a category's photos and samples as they are written."""
+        name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
+        category, review, rows = framed.staged, framed.review, photo_rows(split, framed)
+        samples: dict[int, str] = {}
+        for receipt in receipts:
             samples |= receipt.rows
             self.written.checksums.update(receipt.checksums)
             self.written.kinds.update(receipt.kinds)
 
         self.lines.extend(row.model_dump_json() for row in rows.values())
-        self.lines.extend(samples[index] for index in range(settings.count))
+        self.lines.extend(samples[index] for index in range(len(samples)))
         self.counts.update((name, row.split, row.label) for row in rows.values())
-        self.counts[name, "synthetic", 1] = settings.count
+        self.counts[name, "synthetic", 1] = len(samples)
         self.infos[name] = CategoryInfo(
             size=framed.framing.size,
             native=framed.framing.native,
@@ -173,17 +200,19 @@ class _Generation:
             unusual_masks=review.unusual,
             repeated_tests=split.repeats,
             repeated_examples=split.twins,
+            withheld_tests=split.withheld,
             dropped_examples=[category.source.origin(item.photo) for item in framed.dropped],
         )
 
-    def write_texts(self, recipe_text: str) -> dict[str, str]:
+    def write_texts(self, recipe_text: str, postscript: str = "") -> dict[str, str]:
         """The last files. Returns the checksums of the whole dataset."""
         manifest = Manifest(plan=self.plan, categories=self.infos)
         texts = {
             MANIFEST: manifest.model_dump_json(indent=2) + "\n",
             METADATA: "\n".join([*self.lines, ""]),
             RECIPE: recipe_text,
-            CARD: card.card(manifest, self.counts, self.written.kinds, self.recipe.credit),
+            CARD: card.card(manifest, self.counts, self.written.kinds, self.recipe.credit)
+            + postscript,
         }
         for name, text in texts.items():
             self.written.write(self.root, name, text.encode())

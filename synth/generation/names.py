@@ -1,12 +1,10 @@
 """Where each image goes in a dataset. The tree is MVTec AD's, so that its readers work."""
 
-from pathlib import PurePosixPath
-
 from ..dataset.schema import Row
 from ..plumbing.files import folder_name
-from ..source.photos import Photo
 from ..source.splitting import SplitCategory
 from ..source.staging import StagedCategory
+from ..source.tested import tested_rows, unique_name
 
 
 def photo_rows(split: SplitCategory) -> list[Row]:
@@ -14,11 +12,8 @@ def photo_rows(split: SplitCategory) -> list[Row]:
     staged = split.staged
     category, home, taken = staged.source, folder_name(staged.name), set[str]()
 
-    def unique(folder: str, photo: Photo) -> str:
-        return _unique(folder, category.origin(photo), taken)
-
     rows = []
-    good = [unique("train/good", item.photo) for item in staged.train]
+    good = [unique_name("train/good", category.origin(s.photo), taken) for s in staged.train]
     for item, name, first_shot in zip(staged.train, good, split.scenes, strict=True):
         rows.append(
             Row(
@@ -31,23 +26,7 @@ def photo_rows(split: SplitCategory) -> list[Row]:
                 scene=f"{home}/{good[first_shot]}",
             )
         )
-    for item in staged.test:
-        photo = item.photo
-        name = unique(folder_name(photo.defect_type or "good"), photo)
-        rows.append(
-            Row(
-                file_name=f"{home}/test/{name}",
-                category=category.name,
-                split="test",
-                label=1 if photo.defect_type else 0,
-                mask_file_name=f"{home}/ground_truth/{name}" if photo.mask else None,
-                cropped_away=item.cropped_away,
-                defect_type=photo.defect_type,
-                original=category.origin(photo),
-                original_sha256=item.original_digest,
-            )
-        )
-    return rows + example_rows(staged)
+    return rows + tested_rows(staged) + example_rows(staged)
 
 
 def example_rows(staged: StagedCategory) -> list[Row]:
@@ -55,7 +34,7 @@ def example_rows(staged: StagedCategory) -> list[Row]:
     home, taken, rows = f"examples/{folder_name(staged.name)}", set[str](), []
     for item in staged.examples:
         original = staged.source.origin(item.photo)
-        name = _unique(folder_name(str(item.photo.defect_type)), original, taken)
+        name = unique_name(folder_name(str(item.photo.defect_type)), original, taken)
         rows.append(
             Row(
                 file_name=f"{home}/images/{name}",
@@ -71,16 +50,6 @@ def example_rows(staged: StagedCategory) -> list[Row]:
             )
         )
     return rows
-
-
-def _unique(folder: str, original: str, taken: set[str]) -> str:
-    stem = folder_name(PurePosixPath(original).stem)
-    name, number = f"{folder}/{stem}.png", 1
-    while name.casefold() in taken:
-        number += 1
-        name = f"{folder}/{stem}~{number}.png"
-    taken.add(name.casefold())
-    return name
 
 
 def sample_files(category: str, index: int) -> tuple[str, str]:

@@ -21,15 +21,8 @@ DEFAULT_SOURCE = Path("data")
 
 
 def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) -> list[Category]:
-    source = (source or recipe.source or DEFAULT_SOURCE).expanduser()
-    if not source.is_dir():
-        raise DefectsmithError(f"{source} is not a folder. {_where_from(recipe, source)}")
-    source = source.resolve()
-    if ours := next(filter(holds_synthetic_defects, [source, *source.parents]), None):
-        raise DefectsmithError(
-            f"{ours} holds synthetic defects from defectsmith. Name your photos with --source."
-        )
-    found = _find_categories(recipe, source)
+    source = source_folder(recipe, source)
+    found = find_categories(recipe, source)
     if not found:
         raise DefectsmithError(f"{source} holds no images. {_where_from(recipe, source)}")
 
@@ -49,7 +42,19 @@ def discover(recipe: Recipe, source: Path | None, chosen: Sequence[str] = ()) ->
     return [_read(name, found, recipe) for name in wanted if name in found]
 
 
-def _find_categories(recipe: Recipe, source: Path) -> dict[str, Path]:
+def source_folder(recipe: Recipe, source: Path | None) -> Path:
+    source = (source or recipe.source or DEFAULT_SOURCE).expanduser()
+    if not source.is_dir():
+        raise DefectsmithError(f"{source} is not a folder. {_where_from(recipe, source)}")
+    source = source.resolve()
+    if ours := next(filter(holds_synthetic_defects, [source, *source.parents]), None):
+        raise DefectsmithError(
+            f"{ours} holds synthetic defects from defectsmith. Name your photos with --source."
+        )
+    return source
+
+
+def find_categories(recipe: Recipe, source: Path) -> dict[str, Path]:
     """A folder that the recipe lists is a category, whatever its name suggests."""
     listed = {name: source / name for name in recipe.categories if (source / name).is_dir()}
     if listed and len(listed) == len(recipe.categories) and source.name not in listed:
@@ -80,11 +85,15 @@ def _read(name: str, found: dict[str, Path], recipe: Recipe) -> Category:
     )
     if category.examples:
         log.info(f"{name}: {len(category.examples)} real defects are examples.")
+    warn_of_missing_masks(category)
+    return category
+
+
+def warn_of_missing_masks(category: Category) -> None:
     defective = [photo for photo in category.test if photo.defect_type]
     unmasked = [category.origin(photo) for photo in defective if not photo.mask]
     if 0 < len(unmasked) < len(defective):
-        log.warning(f"{name}: no mask for {some(unmasked)}. Pixel metrics leave them out.")
-    return category
+        log.warning(f"{category.name}: no mask for {some(unmasked)}. Pixel metrics leave them out.")
 
 
 def _with_object_masks(category: Category, folder: Path) -> Category:

@@ -15,14 +15,14 @@ from .refusals import check_labels, check_surroundings, relative
 from .visa import read_visa, split_file_of
 
 
-def read_category(name: str, folder: Path, settings: Settings) -> Category:
+def read_category(name: str, folder: Path, settings: Settings, needs_good: bool = True) -> Category:
     if not settings.folders and (split_file := split_file_of(folder)):
         return _from_split_file(name, folder, split_file)
     contents = read_contents(folder, settings)
     labelled = label_photos(contents)
     if not settings.folders:
         check_surroundings(folder, labelled, settings.mask.folder)
-    check_labels(contents, labelled)
+    check_labels(contents, labelled, needs_good)
     train, test = _good_photos(name, labelled)
     _name_left_out(name, folder, labelled.left_out)
     if contents.unpaired:

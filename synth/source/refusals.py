@@ -17,7 +17,7 @@ from .vocabulary import meaning, names_a_kind
 _ALL_GOOD = "If every photo shows a good part, put `folders: {{good: {}}}` in the recipe."
 
 
-def check_labels(contents: Contents, labelled: Labelled) -> None:
+def check_labels(contents: Contents, labelled: Labelled, needs_good: bool) -> None:
     if labelled.unclear:
         _refuse_unclear(contents, labelled.unclear)
     if labelled.assumed:
@@ -29,7 +29,7 @@ def check_labels(contents: Contents, labelled: Labelled) -> None:
             "and some photos have no mask. Name each mask or annotation like its photo, or "
             "remove those that have none."
         )
-    if not any(labelled.good[split] for split in (None, "train", "val")):
+    if needs_good and not any(labelled.good[split] for split in (None, "train", "val")):
         _refuse_no_good(contents, labelled.defective)
     _refuse_all_blank(labelled.defective)
 

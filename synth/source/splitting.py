@@ -27,17 +27,25 @@ class SplitCategory:
     scenes: list[int]  # for each training photo, the index of its scene's first shot
     repeats: dict[str, str]  # test photos left out, each with the training photo that it repeats
     twins: dict[str, str] = field(default_factory=dict)  # the same, each with its example
+    left_out: dict[str, str] = field(default_factory=dict)  # both, by the hash of their pixels
+    withheld: dict[str, str | None] = field(default_factory=dict)
+
+    def withholding(self) -> "SplitCategory":
+        """The same training photos. Of each test photo only a hash stays, with what it repeats."""
+        verdicts = dict.fromkeys(item.original_digest for item in self.staged.test) | self.left_out
+        staged = replace(self.staged, test=[])
+        return SplitCategory(staged, self.scenes, {}, withheld=dict(sorted(verdicts.items())))
 
 
 def split_by_scene(category: StagedCategory, seed: int) -> SplitCategory:
-    _refuse_good_and_defective(category)
+    refuse_good_and_defective(category)
     good, name = category.train, category.name
     thumbnails = list(threaded(_thumbnail, good))
     scenes = find_scenes(thumbnails, _known_copies(good))
     if len(set(scenes)) < len(good):
         log.info(f"{name}: the {len(good)} good photos show {_count_scenes(scenes)}.")
 
-    twins = _repeated_tests(category, thumbnails)
+    twins = repeated_tests(category, thumbnails)
     origin = category.source.origin
     repeats = {origin(item.photo): origin(twin.photo) for item, twin in twins.items()}
     for item, twin in repeats.items():
@@ -84,7 +92,7 @@ def _scenes_to_test(scenes: Sequence[int], seed: int) -> set[int]:
     return chosen or {min(order, key=shots.__getitem__)}
 
 
-def _repeated_tests(category: StagedCategory, trained: Sequence[Thumbnail]) -> dict[Staged, Staged]:
+def repeated_tests(category: StagedCategory, trained: Sequence[Thumbnail]) -> dict[Staged, Staged]:
     """Each good test photo that repeats a training one, with that one."""
     tests = [item for item in category.test if not item.photo.defect_type]
     by_mark = {mark: item for item in reversed(category.train) for mark in copy_marks(item)}
@@ -111,7 +119,7 @@ def copy_marks(item: Staged) -> list[str]:
     return [item.digest, f"{named[1]}.rf"] if named else [item.digest]
 
 
-def _refuse_good_and_defective(category: StagedCategory) -> None:
+def refuse_good_and_defective(category: StagedCategory) -> None:
     """Compares full-size pixels, since a small defect may vanish at the working size."""
     photos = category.photos
     good = {s.original_digest: s.photo.path for s in photos if not s.photo.defect_type}

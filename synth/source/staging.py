@@ -73,6 +73,11 @@ class StagedCategory:
     def photos(self) -> list[Staged]:
         return self.train + self.test + self.examples
 
+    def tested(self, number: int) -> Staged | None:
+        """This one of `self.photos`, if it is a test photo."""
+        number -= len(self.train)
+        return self.test[number] if 0 <= number < len(self.test) else None
+
     def holding(self, photos: list[Staged]) -> "StagedCategory":
         """With each of `self.photos` replaced by the one in its place."""
         good, end = len(self.train), len(self.train) + len(self.test)
@@ -104,6 +109,20 @@ def restage(
     return category.holding(items)
 
 
+def stage_tests(
+    category: Category,
+    framing: Framing,
+    levels: Levels | None,
+    scratch: Path,
+    run: Map,
+    on_progress: OnProgress,
+) -> StagedCategory:
+    """Test photos alone, in the framing and the levels that other good photos have settled."""
+    staged = _stage_category(category, framing, scratch, run, on_progress, levels)
+    _refuse_unreadable(staged.photos)
+    return staged
+
+
 def _refuse_unreadable(staged: Sequence[Staged]) -> None:
     if problems := [item.problem for item in staged if item.problem]:
         raise DefectsmithError(f"Replace or remove these files, then run again:{bullets(problems)}")
@@ -121,7 +140,12 @@ def _in_jobs(
 
 
 def _stage_category(
-    category: Category, framing: Framing, scratch: Path, run: Map, on_progress: OnProgress
+    category: Category,
+    framing: Framing,
+    scratch: Path,
+    run: Map,
+    on_progress: OnProgress,
+    levels: Levels | None = None,
 ) -> StagedCategory:
     def read(items: list[Staged], levels: Levels | None) -> list[Staged]:
         job = partial(_stage_job, framing, levels)
@@ -131,7 +155,7 @@ def _stage_category(
     photos = enumerate([*category.train, *category.test, *category.examples])
     count, end = len(category.train), len(category.train) + len(category.test)
     staged = read([Staged(photo, Arrays(f"{scratch}/{n}")) for n, photo in photos], None)
-    levels = _levels(category, staged[:count], run)
+    levels = levels or _levels(category, staged[:count], run)
     # 16-bit photos are read again, now that the training images have set their range.
     deep = iter(read([item for item in staged if item.deep_range], levels))
     staged = [next(deep) if item.deep_range else item for item in staged]
@@ -189,7 +213,7 @@ def _stage_photo(item: Staged, framing: Framing, levels: Levels | None) -> Stage
         item,
         original_shape=photo.pixels.shape[:2],
         original_digest=_original_digest(photo.pixels, opaque),
-        digest=_digest(image),
+        digest=digest_of(image),
     )
 
 
@@ -214,11 +238,11 @@ def _stage_mask(item: Staged, marks: Marks, framing: Framing) -> Staged:
         depth = cv2.distanceTransform(full.view(np.uint8), cv2.DIST_L2, 3).max()
         width = max(round((2 * depth - 1) * item.original_shape[1] / full.shape[1]), 1)
     lost = 1 - np.count_nonzero(kept) / np.count_nonzero(mask) if mask.any() else 0
-    digest = _digest(np.packbits(full))
+    digest = digest_of(np.packbits(full))
     return replace(item, mask_digest=digest, vanished_width=width, cropped_away=round(lost, 4))
 
 
-def _digest(array: np.ndarray) -> str:
+def digest_of(array: np.ndarray) -> str:
     digest = hashlib.sha256(str(array.shape).encode())
-    digest.update(array.data)
+    digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

@@ -1,0 +1,101 @@
+"""What `segmenter` learns from anomalib's synthetic defects and from ours, as a Markdown table.
+
+Usage: python -m benchmarks.generators PART... --anomalib PYTHON [--keep DIR] [--only NAME]
+"""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+import synth
+import synth_eval
+from synth.dataset.schema import CHECKSUMS
+from synth_eval.results.wording import percent
+
+from .accuracy import Figures, _line, _mean
+from .measuring import command
+
+GENERATORS = ("anomalib", "general", "paper")
+
+
+@dataclass(frozen=True)
+class Protocol:
+    anomalib: Path
+    generators: tuple[str, ...]
+    count: int
+    steps: int | None
+
+    def measure(self, part: Path, home: Path) -> Figures:
+        """Whatever `home` holds of an earlier measurement is used again."""
+        aurocs, precisions = {}, {}
+        for name in self.generators:
+            dataset = (
+                self._theirs(part, home) if name == "anomalib" else self._ours(name, part, home)
+            )
+            options = synth_eval.Options(steps=self.steps)
+            run = synth_eval.run(
+                dataset, home / f"{name}-run", methods=["segmenter"], options=options
+            )
+            (result,) = run.run.results
+            aurocs[f"ROC-AUC, {name}"] = result.image_auroc
+            precisions[f"Pixel AP, {name}"] = result.pixel_ap
+        return aurocs | precisions
+
+    def _ours(self, recipe: str, part: Path, home: Path) -> Path:
+        return synth.generate(synth.load_recipe(recipe, count=self.count), part, home / recipe).root
+
+    def _theirs(self, part: Path, home: Path) -> Path:
+        """From `general`'s own training images, so that it has the same split, crop and size."""
+        made = home / f"anomalib-{self.count}"
+        if not (made / "peer.json").exists():
+            framed = home / "general"
+            if not (framed / CHECKSUMS).exists():
+                framed = self._ours("general", part, home)
+            (good,) = framed.glob("*/train/good")
+            shutil.rmtree(made, ignore_errors=True)
+            made.mkdir()
+            peer = Path(__file__).with_name("peer.py")
+            command(self.anomalib, peer, "synthesis", good, self.count, cwd=made)
+        return synth.import_images(made / "images", made / "masks", part, home / "anomalib").root
+
+
+@click.command()
+@click.argument("parts", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--anomalib",
+    metavar="PYTHON",
+    type=click.Path(exists=True, path_type=Path),
+    required=True,
+    help="The Python of an environment that has anomalib.",
+)
+@click.option("--keep", type=click.Path(path_type=Path), help="A folder for datasets and runs.")
+@click.option("--only", type=click.Choice(GENERATORS), multiple=True, help="Repeatable.")
+@click.option("--count", type=click.IntRange(1), help="Images from each. Default: as `general`.")
+@click.option("--steps", type=click.IntRange(0), help="Replaces `segmenter`'s schedule.")
+def main(
+    parts: tuple[Path, ...],
+    anomalib: Path,
+    keep: Path | None,
+    only: tuple[str, ...],
+    count: int | None,
+    steps: int | None,
+) -> None:
+    """Each PART is one category's folder, with real defects."""
+    count = count or synth.load_recipe("general").count
+    protocol, table = Protocol(anomalib.absolute(), only or GENERATORS, count, steps), []
+    for part in map(Path.resolve, parts):
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = protocol.measure(part, (keep or Path(scratch)).resolve() / part.name)
+        if not table:
+            _line("Part", *figures)
+            _line(*["---"] * (len(figures) + 1))
+        table.append(figures)
+        _line(part.name, *map(percent, figures.values()))
+    _line("Mean", *map(percent, _mean(table).values()))
+
+
+if __name__ == "__main__":
+    main()
