@@ -19,6 +19,7 @@ from .accuracy import Figures, _line, _mean
 from .measuring import command
 
 GENERATORS = ("anomalib", "general", "paper")
+PEER_TASKS = {"anomalib": "perlin", "anomalib-faint": "synthesis"}  # in peer.py
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,7 @@ class Protocol:
         """Whatever `home` holds of an earlier measurement is used again."""
         aurocs, precisions = {}, {}
         for name in self.generators:
-            dataset = (
-                self._theirs(part, home) if name == "anomalib" else self._ours(name, part, home)
-            )
+            dataset = (self._theirs if name in PEER_TASKS else self._ours)(name, part, home)
             options = synth_eval.Options(steps=self.steps)
             run = synth_eval.run(
                 dataset, home / f"{name}-run", methods=["segmenter"], options=options
@@ -47,9 +46,9 @@ class Protocol:
     def _ours(self, recipe: str, part: Path, home: Path) -> Path:
         return synth.generate(synth.load_recipe(recipe, count=self.count), part, home / recipe).root
 
-    def _theirs(self, part: Path, home: Path) -> Path:
+    def _theirs(self, name: str, part: Path, home: Path) -> Path:
         """From `general`'s own training images, so that it has the same split, crop and size."""
-        made = home / f"anomalib-{self.count}"
+        made = home / f"{name}-{self.count}"
         if not (made / "peer.json").exists():
             framed = home / "general"
             if not (framed / CHECKSUMS).exists():
@@ -58,8 +57,8 @@ class Protocol:
             shutil.rmtree(made, ignore_errors=True)
             made.mkdir()
             peer = Path(__file__).with_name("peer.py")
-            command(self.anomalib, peer, "synthesis", good, self.count, cwd=made)
-        return synth.import_images(made / "images", made / "masks", part, home / "anomalib").root
+            command(self.anomalib, peer, PEER_TASKS[name], good, self.count, cwd=made)
+        return synth.import_images(made / "images", made / "masks", part, home / name).root
 
 
 @click.command()
@@ -72,7 +71,12 @@ class Protocol:
     help="The Python of an environment that has anomalib.",
 )
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder for datasets and runs.")
-@click.option("--only", type=click.Choice(GENERATORS), multiple=True, help="Repeatable.")
+@click.option(
+    "--only",
+    type=click.Choice([*PEER_TASKS, "general", "paper"]),
+    multiple=True,
+    help="Repeatable.",
+)
 @click.option("--count", type=click.IntRange(1), help="Images from each. Default: as `general`.")
 @click.option("--steps", type=click.IntRange(0), help="Replaces `segmenter`'s schedule.")
 def main(

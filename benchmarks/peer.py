@@ -16,21 +16,31 @@ M_MMAP_THRESHOLD = -3  # from malloc.h
 
 def synthesis(folder: str, count: str | int = SAMPLES) -> dict[str, float]:
     """From photos already at the working size, into images/ and masks/. Start-up is not counted."""
-    import numpy as np
-    import torch
     from anomalib.data.utils.synthetic import make_synthetic_dataset
     from pandas import DataFrame
 
-    np.random.seed(0)
-    torch.manual_seed(0)
-    paths, count = sorted(map(str, Path(folder).iterdir())), int(count)
+    paths = _sources(folder, int(count))
     columns = {"label": "good", "label_index": 0, "mask_path": "", "split": "train"}
-    sources = DataFrame({"image_path": [paths[n % len(paths)] for n in range(count)]} | columns)
-    for name in ("images", "masks"):
-        Path(name).mkdir()
+    sources = DataFrame({"image_path": paths} | columns)
     started = time.perf_counter()
     make_synthetic_dataset(sources, Path("images"), Path("masks"), anomalous_ratio=1)
-    return {"per_second": count / (time.perf_counter() - started)}
+    return {"per_second": len(paths) / (time.perf_counter() - started)}
+
+
+def perlin(folder: str, count: str) -> dict[str, float]:
+    """As `synthesis`, but at the generator's default opacity, which that lowers to 1 to 20%."""
+    from anomalib.data.utils import read_image
+    from anomalib.data.utils.generators.perlin import PerlinAnomalyGenerator
+    from torchvision.transforms.v2.functional import to_pil_image
+
+    paths = _sources(folder, int(count))
+    generator = PerlinAnomalyGenerator(probability=1)
+    for number, path in enumerate(paths):
+        made = generator(read_image(path, as_tensor=True))
+        for name, pixels in zip(("images", "masks"), made, strict=True):
+            exact = (255 * pixels).round().clamp(0, 255).byte()
+            to_pil_image(exact).save(f"{name}/{number:06}.png", compress_level=1)
+    return {}
 
 
 def score(name: str, folder: str) -> dict[str, float]:
@@ -76,6 +86,19 @@ def predict_loaded(folder: str) -> dict[str, float]:
     return {"one at a time": seconds(paths, 1), "in batches": seconds(paths, 8)}
 
 
+def _sources(folder: str, count: int) -> list[str]:
+    """Each photo in turn. Also seeds anomalib, and makes the folders that it writes to."""
+    import numpy as np
+    import torch
+
+    np.random.seed(0)
+    torch.manual_seed(0)
+    for name in ("images", "masks"):
+        Path(name).mkdir()
+    paths = sorted(map(str, Path(folder).iterdir()))
+    return [paths[n % len(paths)] for n in range(count)]
+
+
 def _keep_arrays_off_the_heap() -> None:
     """Left to glibc's defaults, selecting the coreset of 200 photos can grow past 20 GB."""
     if sys.platform == "linux":
@@ -90,5 +113,5 @@ def _load(visualizer: bool) -> Any:
 
 
 if __name__ == "__main__":
-    task = {f.__name__: f for f in (synthesis, score, predict, predict_loaded)}[sys.argv[1]]
+    task = {f.__name__: f for f in (synthesis, perlin, score, predict, predict_loaded)}[sys.argv[1]]
     Path("peer.json").write_text(json.dumps(task(*sys.argv[2:])))

@@ -141,7 +141,8 @@ def test_other_proportions_are_stretched_only_when_they_show_whole_photos(bring,
 
 def test_images_made_from_a_datasets_own_are_not_cropped_again(bring, ours):
     theirs = bring(ours.root / "synthetic/bar")
-    assert contents(theirs.root / "synthetic") == contents(ours.root / "synthetic")
+    for row in ours.select("bar", "synthetic"):
+        assert all(np.array_equal(theirs.image(path), ours.image(path)) for path in row.paths)
 
 
 def test_each_category_takes_the_folder_of_its_name(bring, photos, tmp_path):

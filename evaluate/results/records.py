@@ -101,7 +101,7 @@ class Setup(Record):
     steps: int | None
     false_reject: float
     keep: tuple[str, ...] = ()
-    test_photos: Literal["the dataset's", "private"] = "the dataset's"
+    test_photos: Literal["dataset", "private"] = "dataset"
     versions: dict[str, str]
 
 

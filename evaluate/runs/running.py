@@ -140,7 +140,7 @@ def _empty_run(
         steps=options.steps,
         false_reject=options.false_reject,
         keep=options.keep,
-        test_photos="private" if private else "the dataset's",
+        test_photos="private" if private else "dataset",
         versions={name: version(name) for name in ("defectsmith", "torch", "torchvision")},
     )
     test_sets, untraced = {}, {}

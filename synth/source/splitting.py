@@ -32,6 +32,11 @@ class SplitCategory:
 
     def withholding(self) -> "SplitCategory":
         """The same training photos. Of each test photo only a hash stays, with what it repeats."""
+        if self.staged.examples:
+            log.warning(
+                f"{self.staged.name}: its {len(self.staged.examples)} examples are real defects, "
+                "and stay in the dataset. `examples: 0` would withhold them too."
+            )
         verdicts = dict.fromkeys(item.original_digest for item in self.staged.test) | self.left_out
         staged = replace(self.staged, test=[])
         return SplitCategory(staged, self.scenes, {}, withheld=dict(sorted(verdicts.items())))
