@@ -96,7 +96,7 @@ def _joined(
     )
     kept = [row for row in dataset.rows if row.split != "test" and row.file_name not in leaks]
     tests = Dataset(scratch / "framed", dataset.manifest, rows, checksums, fingerprint)
-    return WithPrivateTest(**vars(dataset) | {"rows": kept + rows}, tests=tests, record=record)
+    return WithPrivateTest(**vars(replace(dataset, rows=kept + rows)), tests=tests, record=record)
 
 
 def _check_labels(staged: StagedCategory) -> None:
