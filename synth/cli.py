@@ -58,17 +58,7 @@ def main() -> None:
 @withhold_option
 @click.option("--overwrite", is_flag=True, help="Replace a different dataset in --out.")
 def generate(
-    recipe: str,
-    source: Path | None,
-    out: Path,
-    categories: tuple[str, ...],
-    count: int | None,
-    seed: int | None,
-    examples: str | None,
-    workers: int | None,
-    scheduler: str | None,
-    withhold_test: bool,
-    overwrite: bool,
+    recipe: str, out: Path, count: int | None, seed: int | None, examples: str | None, **chosen: Any
 ) -> None:
     """Write a dataset. RECIPE is a file or a shipped recipe's name.
 
@@ -88,17 +78,7 @@ def generate(
     from .generation import generating
 
     with reporting() as on_progress:
-        made = generating.generate(
-            loaded,
-            source,
-            out,
-            categories=categories,
-            workers=workers,
-            scheduler=scheduler,
-            withhold_test=withhold_test,
-            overwrite=overwrite,
-            on_progress=on_progress,
-        )
+        made = generating.generate(loaded, out=out, on_progress=on_progress, **chosen)
     click.echo(
         f"{out} holds {sum(made.samples.values()):,} synthetic images of "
         f"{', '.join(made.samples)} ({time.perf_counter() - started:.1f} s)."

@@ -6,12 +6,13 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import yaml
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 import synth_eval
-from synth import DefectsmithError, import_images, load_recipe, open_dataset
+from synth import DefectsmithError, export, import_images, load_recipe, open_dataset, prune
 from synth.cli import main
 from synth.plumbing.images import read_image
 from synth.source.tracing import Tracer
@@ -195,6 +196,17 @@ def test_images_without_twins_are_dealt_out_and_every_trained_method_runs(
     (comparison,) = synth_eval.compare([beside.folder, summary.folder])
     assert ("defects", "the recipe's", "imported") in comparison.settings
     assert len(comparison.settings) < 6
+
+
+def test_an_imported_dataset_is_exported_and_pruned_by_class(bring, tmp_path):
+    write_pairs(tmp_path, [0, 1, 20], "dent")
+    theirs = bring(write_pairs(tmp_path, [2, 21], "stain"))
+    yolo = export(theirs.root, "yolo", tmp_path / "yolo", classes=True)
+    assert {"dent", "stain"} <= set(
+        yaml.safe_load((yolo / "data.yaml").read_text())["names"].values()
+    )
+    pruned = open_dataset(prune(theirs.root, tmp_path / "pruned", classes="dent").root)
+    assert list(samples(pruned)) == ["stain/s2.png", "stain/s21.png"]
 
 
 def test_images_of_one_photo_still_reach_every_head(bring, tmp_path):

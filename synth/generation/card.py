@@ -92,7 +92,8 @@ def card(
         examples=_EXAMPLES.format(counts=", ".join(examples)) if examples else "",
         format=FORMAT,
         table="\n".join(table),
-        kinds=", ".join(f"{_as_text(kind)} ({count})" for kind, count in sorted(kinds.items())),
+        kinds=", ".join(f"{_as_text(kind)} ({count})" for kind, count in sorted(kinds.items()))
+        or "not recorded",
         **{key: _as_text(value or "not stated in the recipe") for key, value in credit},
     )
 

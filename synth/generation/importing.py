@@ -164,7 +164,6 @@ class _Draft:
                 original=sample.photo.name,
             ).model_dump_json()
             receipt.checksums.update(zip(files, sample.files.checksums.values(), strict=True))
-            receipt.kinds[str(sample.photo.defect_type)] += 1
         return receipt
 
     @property
