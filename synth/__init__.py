@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .dataset.exports import export
     from .dataset.reader import Dataset, open_dataset
     from .generation.generating import generate
+    from .generation.importing import import_images
     from .generation.previewing import preview
     from .generation.starter import init
     from .recipe.loading import load_recipe
@@ -23,6 +24,7 @@ __all__ = [
     "browse",
     "export",
     "generate",
+    "import_images",
     "init",
     "load_recipe",
     "open_dataset",
@@ -37,6 +39,7 @@ __getattr__ = lazy_attributes(
     browse="curation.browsing",
     export="dataset.exports",
     generate="generation.generating",
+    import_images="generation.importing",
     init="generation.starter",
     load_recipe="recipe.loading",
     open_dataset="dataset.reader",
