@@ -40,9 +40,7 @@ def test_each_layer_imports_only_from_those_before_it(package):
 
 def test_the_evaluator_never_synthesises():
     names = (name for name in imports("evaluate", "*") if name[0] == "synth")
-    # The search for an example's twins among test photos only compares them.
-    used = {name[1] for name in names if name[1:3] != ["examples", "twins"]}
-    assert used == {"plumbing", "dataset", "source"}
+    assert {name[1] for name in names} == {"plumbing", "dataset", "source"}
 
 
 @pytest.mark.parametrize("layer", WITHOUT_TORCH)

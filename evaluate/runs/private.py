@@ -10,7 +10,6 @@ from pathlib import Path
 from synth.dataset.reader import Dataset
 from synth.dataset.schema import Row
 from synth.dataset.writer import Receipt
-from synth.examples.twins import without_twins
 from synth.plumbing.errors import DefectsmithError
 from synth.plumbing.files import printable
 from synth.plumbing.images import Image, encode_png, mask_as_image
@@ -22,6 +21,7 @@ from synth.source.photos import Category
 from synth.source.staging import StagedCategory
 from synth.source.tested import tested_rows, warn_of_lost_masks
 from synth.source.tracing import Tracer
+from synth.source.twins import without_twins
 
 from ..results.records import PrivateTest
 

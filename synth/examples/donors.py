@@ -12,11 +12,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ..plumbing.images import Floats, Mask
-from ..plumbing.morphology import Regions, dilate, disk
+from ..plumbing.morphology import Regions, around, dilate, disk
 from .looks import Look
 from .matching import Pattern, Points, Spot, Surface, points_of, pose_of, some_of
 from .overlay import motion_to, moved
-from .tones import around, depth, filled, magnitude, smooth, to_pixels, to_tones, with_channels
+from .tones import depth, filled, magnitude, smooth, to_pixels, to_tones, with_channels
 
 JOINED_WITHIN = 9  # pixels; marks this close are one defect
 MOST_PER_PHOTO = 6

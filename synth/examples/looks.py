@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Image, Mask, as_grey
-from .tones import around, depth, to_tones
+from ..plumbing.morphology import around
+from .tones import depth, to_tones
 
 SURROUND = 40  # pixels
 

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Floats, Image, Mask, as_grey, resize, resize_mask, working_shape
-from ..plumbing.morphology import Regions, boxes, closed, dilate, disk, square
+from ..plumbing.morphology import Regions, around, boxes, closed, dilate, disk, square
 from .donors import Layout
 from .overlay import bent_onto, laid_over
-from .tones import around, filled, magnitude, smooth, to_tones, with_channels
+from .tones import filled, magnitude, smooth, to_tones, with_channels
 
 LARGEST_SIZE = 640  # photos are compared at no more than this
 CALIBRATION_PHOTOS = 12

@@ -52,12 +52,3 @@ def _filled(sums: Floats, weights: Floats) -> Floats:
 def depth(mask: Mask) -> Floats:
     """Each pixel's distance from the nearest one outside the mask."""
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3).clip(0, max(mask.shape))
-
-
-def around(mask: Mask, margin: int) -> tuple[slice, slice]:
-    """The mask's bounding box and a margin, within the frame."""
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return (
-        slice(max(y - margin, 0), min(y + height + margin, mask.shape[0])),
-        slice(max(x - margin, 0), min(x + width + margin, mask.shape[1])),
-    )

@@ -20,7 +20,6 @@ from ..dataset.schema import (
 )
 from ..dataset.writer import Receipt, claim
 from ..defects.sampler import check_effects, stage_textures
-from ..examples.twins import without_twins
 from ..foreground.drawn import drawn_digests
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import folder_name
@@ -33,6 +32,7 @@ from ..source.discovery import discover
 from ..source.photos import Category
 from ..source.splitting import SplitCategory, split_by_scene
 from ..source.staging import PHOTOS_PER_JOB, StagedCategory, stage
+from ..source.twins import without_twins
 from . import card, names
 from .batches import plan_samples, write_photos, write_samples
 from .framing import Framed, frame, survey_framing

@@ -59,3 +59,12 @@ class Regions:
 
     def select(self, chosen: NDArray) -> Mask:
         return np.concatenate([[False], chosen[1:]]).take(self.labels)
+
+
+def around(mask: Mask, margin: int) -> tuple[slice, slice]:
+    """The mask's bounding box and a margin, within the frame."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return (
+        slice(max(y - margin, 0), min(y + height + margin, mask.shape[0])),
+        slice(max(x - margin, 0), min(x + width + margin, mask.shape[1])),
+    )

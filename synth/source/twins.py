@@ -10,13 +10,12 @@ import numpy as np
 from ..plumbing.errors import some
 from ..plumbing.images import Floats, as_grey, resize, resize_mask, working_shape
 from ..plumbing.jobs import spread
-from ..plumbing.morphology import dilate, disk
+from ..plumbing.morphology import around, dilate, disk
 from ..plumbing.progress import log
-from ..source.alignment import evened
-from ..source.likeness import Thumbnail, is_same_scene
-from ..source.splitting import SplitCategory, copy_marks
-from ..source.staging import Staged
-from .tones import around
+from .alignment import evened
+from .likeness import Thumbnail, is_same_scene
+from .splitting import SplitCategory, copy_marks
+from .staging import Staged
 
 SIZE = 320  # photos are compared at no more than this
 MARGIN, MOST_SHIFT = 16, 0.08  # pixels around the defect, and of the frame
