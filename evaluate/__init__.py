@@ -1,5 +1,6 @@
 """Train and test detectors on a defectsmith dataset, and put them to use."""
 
+import os
 from typing import TYPE_CHECKING
 
 from synth.plumbing.errors import DefectsmithError
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from .prediction.predicting import predict
     from .results.comparing import compare
     from .runs.running import run
+
+# Large tensors come and go all the time, and Linux hands out huge pages far faster than small ones.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = [
     "DefectsmithError",

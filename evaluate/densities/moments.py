@@ -28,14 +28,9 @@ class Moments:
         self.scatter.baddbmm_(offsets.mT, offsets, alpha=sign)
         self._pool(torch.full_like(self.count, sign * points.shape[1]), mean)
 
-    def add_blocks(self, points: Tensor, sets: Tensor, is_real: Tensor, sign: int = 1) -> None:
-        """Add (T, N, D) points, block t to set `sets[t]`, where (T, N, 1) `is_real` is true."""
-        count = torch.zeros_like(self.count).index_add_(0, sets, is_real.sum(1, keepdim=True))
-        sums = torch.zeros_like(self.mean).index_add_(0, sets, (points * is_real).sum(1, True))
-        mean = sums / count.clamp(min=1)
-        offsets = (points - mean[sets]).mul_(is_real)
-        self.scatter.index_add_(0, sets, offsets.mT @ offsets, alpha=sign)
-        self._pool(sign * count, mean)
+    def only(self, number: int) -> "Moments":
+        """One of the sets. What is added to it is added here."""
+        return Moments(*(own[number, None] for own in (self.count, self.mean, self.scatter)))
 
     def merge(self, other: "Moments") -> None:
         self.scatter += other.scatter
@@ -47,4 +42,4 @@ class Moments:
         share = torch.where(total == 0, 0, count / total)
         self.scatter.baddbmm_(gap.mT, gap * (self.count * share))
         self.mean += share * gap
-        self.count = total
+        self.count.copy_(total)
