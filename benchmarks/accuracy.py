@@ -8,7 +8,6 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 import click
 import numpy as np
@@ -17,13 +16,11 @@ import synth
 import synth_eval
 from synth.source.discovery import discover
 from synth_eval.options import METHODS, Method
-from synth_eval.results.wording import percent
 
 from .drift import false_rejects
+from .tables import Figures, mean, print_parts
 
 QUICK = {"good": 60, "count": 1000, "steps": 300}
-
-Figures = dict[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -71,15 +68,6 @@ def _with_fewer(part: Path, good: int, draw: int, folder: Path) -> Path:
     )
 
 
-def _mean(rows: list[Figures]) -> Figures:
-    known = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
-    return {name: fmean(values) if values else None for name, values in known.items()}
-
-
-def _line(*cells: str) -> None:
-    click.echo(f"| {' | '.join(cells)} |")
-
-
 @click.command()
 @click.argument("parts", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--recipe", default="general", show_default=True)
@@ -92,21 +80,16 @@ def _line(*cells: str) -> None:
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder for datasets and runs.")
 def main(parts: tuple[Path, ...], draws: int, quick: bool, keep: Path | None, **chosen) -> None:
     """Each PART is one category's folder, with real defects."""
-    protocol, table = Protocol(count=None, steps=None, **chosen), []
+    protocol = Protocol(count=None, steps=None, **chosen)
     if quick:
         protocol = replace(protocol, **QUICK | ({"good": protocol.good} if protocol.good else {}))
-    for part in parts:
-        rows = []
-        for draw in range(draws):
-            with tempfile.TemporaryDirectory() as scratch:
-                home = (keep or Path(scratch)) / f"{part.name}-{draw}"
-                rows.append(protocol.measure(part.resolve(), draw, home))
-        if not table:
-            _line("Part", *rows[0])
-            _line(*["---"] * (len(rows[0]) + 1))
-        table.append(_mean(rows))
-        _line(part.name, *map(percent, table[-1].values()))
-    _line("Mean", *map(percent, _mean(table).values()))
+
+    def measure(part: Path, draw: int) -> Figures:
+        with tempfile.TemporaryDirectory() as scratch:
+            home = (keep or Path(scratch)) / f"{part.name}-{draw}"
+            return protocol.measure(part.resolve(), draw, home)
+
+    print_parts((part.name, mean([measure(part, n) for n in range(draws)])) for part in parts)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,9 @@ import click
 import synth
 import synth_eval
 from synth.dataset.schema import CHECKSUMS
-from synth_eval.results.wording import percent
 
-from .accuracy import Figures, _line, _mean
 from .measuring import command
+from .tables import Figures, print_parts
 
 GENERATORS = ("anomalib", "general", "paper")
 PEER_TASKS = {"anomalib": "perlin", "anomalib-faint": "synthesis"}  # in peer.py
@@ -89,16 +88,13 @@ def main(
 ) -> None:
     """Each PART is one category's folder, with real defects."""
     count = count or synth.load_recipe("general").count
-    protocol, table = Protocol(anomalib.absolute(), only or GENERATORS, count, steps), []
-    for part in map(Path.resolve, parts):
+    protocol = Protocol(anomalib.absolute(), only or GENERATORS, count, steps)
+
+    def measure(part: Path) -> Figures:
         with tempfile.TemporaryDirectory() as scratch:
-            figures = protocol.measure(part, (keep or Path(scratch)).resolve() / part.name)
-        if not table:
-            _line("Part", *figures)
-            _line(*["---"] * (len(figures) + 1))
-        table.append(figures)
-        _line(part.name, *map(percent, figures.values()))
-    _line("Mean", *map(percent, _mean(table).values()))
+            return protocol.measure(part, (keep or Path(scratch)).resolve() / part.name)
+
+    print_parts((part.name, measure(part)) for part in map(Path.resolve, parts))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from synth.source.annotations.regions import draw
 from synth.source.annotations.yolo import read_yolo
 
 from .helpers import photo, quick_generate, save
-from .test_layouts import SPOT, find, lay_out, roles
+from .layouts import SPOT, find, lay_out, roles
 
 CORNERS = [20, 20, 32, 20, 32, 32, 20, 32]
 YOLO_BOX = f"0 {26 / 64} {26 / 64} {12 / 64} {12 / 64}\n"

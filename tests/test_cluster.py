@@ -59,7 +59,7 @@ def test_a_cluster_gives_the_local_bytes(cluster, dataset, parts, tmp_path):
 
 def test_evaluation_runs_by_category_and_seed(cluster, dataset, weights, tmp_path):
     options = {
-        "methods": ["patch"],
+        "methods": ["classifier"],
         "seeds": 2,
         "options": synth_eval.Options("resnet18", weights, 2),
     }

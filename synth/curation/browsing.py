@@ -10,11 +10,12 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..dataset.labels import classes_of
 from ..dataset.reader import Dataset, open_incomplete
 from ..dataset.schema import is_in_a_dataset
 from ..plumbing.errors import DefectsmithError
 from ..plumbing.files import printable, write_whole
-from .samples import classes_of, kinds_of
+from .samples import kinds_of
 
 _SIGNATURE = b'<meta name="generator" content="defectsmith browse">'
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..dataset.labels import classes_of
 from ..dataset.reader import Dataset, open_incomplete
 from ..dataset.schema import Row, is_in_a_dataset
 from ..dataset.verify import FILES_PER_JOB, check_files
@@ -14,7 +15,7 @@ from ..plumbing.errors import DefectsmithError, some
 from ..plumbing.jobs import batched, threaded
 from ..plumbing.progress import OnProgress, log, silent, track
 from . import choosing, texts
-from .samples import classes_of, files_of, kinds_of
+from .samples import files_of, kinds_of
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ def encode_owners(owners: NDArray) -> str:
     return "".join([f"{chr(FIRST_OWNER + owner)}{length}" for owner, length in runs])
 
 
-def classes_of(row: Row) -> list[str]:
+def classes_of(row: Row) -> tuple[str, ...]:
     """The classes that a row's image shows."""
     if not row.label:
-        return []
+        return ()
     if row.defect_type:
-        return [row.defect_type]
-    return sorted({defect.defect_class for defect in row.defects}) or [UNNAMED]
+        return (row.defect_type,)
+    return tuple(sorted({defect.defect_class for defect in row.defects})) or (UNNAMED,)
 
 
 def has_known_classes(row: Row) -> bool:
@@ -58,7 +58,7 @@ def read_labels(dataset: Dataset, row: Row) -> Labels:
     is_one = row.source and len(row.defects) == 1
     count, ids = (1, mask.view(np.uint8)) if is_one else _regions(mask)
     names = classes_of(row)
-    return Labels(ids, (names if len(names) == 1 else [UNNAMED]) * count)
+    return Labels(ids, [names[0] if len(names) == 1 else UNNAMED] * count)
 
 
 def _owned(mask: Mask, owners: str, image: Path) -> NDArray:

@@ -93,7 +93,7 @@ def _require_finished(root: Path) -> None:
         raise DefectsmithError(f"{root} is not a folder. Make a dataset with `synth generate`.")
     has_checksums = (root / CHECKSUMS).is_file() and not (root / CHECKSUMS).is_symlink()
     if (root / PLAN).exists() or ((root / WORK).exists() and not has_checksums):
-        raise DefectsmithError(f"{root} is unfinished. Run the same `synth generate` to resume it.")
+        raise DefectsmithError(f"{root} is unfinished. Run the command that began it again.")
     if not has_checksums:
         state = "is damaged" if (root / MANIFEST).exists() else "is not a dataset"
         raise DefectsmithError(
