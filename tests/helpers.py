@@ -1,8 +1,10 @@
 import hashlib
 import json
 import sys
+from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -37,6 +39,16 @@ def write_recipe(folder, extra=""):
 def quick_generate(source, folder, extra="", count=None, seed=None, **options):
     recipe = load_recipe(write_recipe(folder, extra), count=count, seed=seed)
     return open_dataset(generate(recipe, source, folder / "out", **{"workers": 1} | options).root)
+
+
+@contextmanager
+def light_patch():
+    """`patch` with small densities, which cost most of a short run."""
+    from synth_eval import settings
+
+    light = settings.PatchSettings(features=112, kinds=4, views=100)
+    with mock.patch.dict(settings._DEFAULTS, patch=light):
+        yield
 
 
 def odd_classes():

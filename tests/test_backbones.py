@@ -12,6 +12,7 @@ from synth_eval.methods.fullgrad import fullgrad_terms
 from synth_eval.options import BACKBONES, METHODS
 from synth_eval.settings import ClassifierSettings
 
+from .helpers import light_patch
 from .test_density import points
 
 
@@ -62,6 +63,7 @@ def test_efficientnet_b5_runs_from_a_file_of_weights(run, dataset, tmp_path):
     assert run(dataset.root, method="padim", options=options).run.results[0].pixel_auroc > 0.5
 
 
+@light_patch()
 def test_the_wide_backbone_runs(run, dataset):
     summary = run(dataset.root, method="patch", options=Options("wide_resnet50_2", steps=1))
     assert summary.run.results[0].image_auroc > 0.6

@@ -11,7 +11,7 @@ from synth_eval.models.fitting import fit_model
 from synth_eval.results import wording
 from synth_eval.settings import PatchSettings
 
-from .helpers import quick_generate
+from .helpers import light_patch, quick_generate
 
 
 def entry_of(summary, method):
@@ -31,6 +31,7 @@ def test_the_classifiers_control_is_its_network_untuned(summary):
     assert entry_of(summary, "classifier").details[0].control_scores == pytest.approx(untuned)
 
 
+@light_patch()
 def test_the_control_of_patch_owes_nothing_to_the_recipe(run, dataset, parts, tmp_path):
     other = quick_generate(parts, tmp_path, "size: 96\ndefects: {chip: {weight: 99}}", 120, seed=1)
     first, second = (

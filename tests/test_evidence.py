@@ -17,7 +17,7 @@ from synth_eval.models import views
 from synth_eval.settings import PatchSettings
 from synth_eval.training.replay import replayed
 
-from .helpers import quick_generate, save
+from .helpers import light_patch, quick_generate, save
 
 
 def weave(seed, size=96):
@@ -137,6 +137,7 @@ def test_an_even_surface_finds_spots_and_still_rejects_a_blank_frame(run, tmp_pa
 
 
 @pytest.mark.parametrize("method", ["patch", "classifier", "segmenter"])
+@light_patch()
 def test_methods_learn_from_windows_of_large_frames(method, run, tmp_path, monkeypatch):
     monkeypatch.setattr(views, "MOST_PIXELS", 1)  # one view of each, to be quick
     for seed in range(4):

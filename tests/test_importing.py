@@ -19,7 +19,7 @@ from synth.source.tracing import Tracer
 from synth_eval.calibration.scenes import count_untraced, scenes_of
 from synth_eval.results import wording
 
-from .helpers import bar_photo, contents, quick_generate, save, write_recipe
+from .helpers import bar_photo, contents, light_patch, quick_generate, save, write_recipe
 
 SPOT = slice(110, 130), slice(140, 170)
 
@@ -179,6 +179,7 @@ def test_bad_input_is_refused(photos, tmp_path, monkeypatch, images, masks, out,
     assert contents(tmp_path) == before
 
 
+@light_patch()
 def test_images_without_twins_are_dealt_out_and_every_trained_method_runs(
     bring, ours, run, tmp_path
 ):

@@ -6,12 +6,13 @@ import synth_eval
 from synth import DefectsmithError
 from synth_eval.report.pages import write_comparison
 
-from .helpers import quick_generate
+from .helpers import light_patch, quick_generate
 
 NAME = "<i>x"
 
 
 @pytest.fixture(scope="module")
+@light_patch()
 def runs(parts, weights, tmp_path_factory):
     """Two recipes on one part, then the first on a smaller test set."""
     folder = tmp_path_factory.mktemp("reports")

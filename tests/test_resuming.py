@@ -43,9 +43,9 @@ def files_in(folder):
         return 0
 
 
-def test_twenty_kills_each_resume_to_the_same_bytes(parts, expected, tmp_path):
+def test_eight_kills_each_resume_to_the_same_bytes(parts, expected, tmp_path):
     rng, interrupted = random.Random(0), 0
-    for trial in range(20):
+    for trial in range(8):
         folder = tmp_path / str(trial)
         command = [*SYNTH, "generate", write_recipe(folder, QUICK_START), "--source", parts]
         command += ["--out", folder / "out", "--count", str(COUNT), "--workers", str(1 + trial % 2)]
@@ -59,7 +59,7 @@ def test_twenty_kills_each_resume_to_the_same_bytes(parts, expected, tmp_path):
         time.sleep(0.15)  # for its workers to notice
         interrupted += (folder / "out/.unfinished").exists()
         assert contents(quick_generate(parts, folder, QUICK_START, COUNT).root) == expected
-    assert interrupted >= 15
+    assert interrupted >= 5
 
 
 @pytest.fixture

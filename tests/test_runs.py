@@ -16,7 +16,7 @@ from synth_eval.runs.experiment import Experiment
 from synth_eval.settings import _DEFAULTS, PadimSettings
 from synth_eval.training import bank
 
-from .helpers import contents, photo, quick_generate, save
+from .helpers import contents, light_patch, photo, quick_generate, save
 
 
 def test_results_and_scores_agree(summary, dataset):
@@ -44,6 +44,7 @@ def test_patch_finds_and_places_rendered_defects(summary):
 
 
 @pytest.mark.parametrize("method", ["classifier", "patch"])
+@light_patch()
 def test_test_images_never_shape_the_model(method, run, dataset, parts, tmp_path):
     blind = quick_generate(parts, tmp_path, "size: 96\ninclude_test: false", count=120)
     runs = run(dataset.root, "a", method), run(blind.root, "b", method)
@@ -57,6 +58,7 @@ def test_test_images_never_shape_the_model(method, run, dataset, parts, tmp_path
     assert "needs real defects" in answer and "synthetic" in answer
 
 
+@light_patch()
 def test_streaming_gives_the_same_model_as_holding_the_images(run, dataset, monkeypatch):
     held = run(dataset.root, "a", "patch", steps=8)
     monkeypatch.setattr(bank, "spare_bytes", lambda device: 0)

@@ -5,7 +5,7 @@ import pytest
 import synth_eval
 from synth.plumbing.errors import DefectsmithError
 
-from .helpers import quick_generate
+from .helpers import light_patch, quick_generate
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,7 @@ def test_the_control_learns_from_the_examples_alone(run, multiplied):
     assert first.results[0].control.pixel_auroc > 0.8
 
 
+@light_patch()
 def test_with_examples_patchs_heads_count_for_more(run, multiplied, summary):
     (result,) = run(multiplied[0].root, method="patch").run.results
     (plain,) = (own for own in summary.run.results if own.method == "patch")
