@@ -75,8 +75,9 @@ def plain_rate(dataset: synth.Dataset) -> float:
 
 
 def our_rate(dataset: synth.Dataset, side: int) -> float:
-    scenes = scenes_of(dataset, dataset.rows[0].category, 0)
-    frames = Frames(dataset, dataset.shape(scenes[0].photo.file_name), DEVICE)
+    category = dataset.rows[0].category
+    scenes = scenes_of(dataset, category, 0)
+    frames = Frames.of(dataset, category, scenes, 256, DEVICE)
     weights = read_weights(weights_file("resnet34", None))
     settings = ClassifierSettings(steps=STEPS, crop=side)
     classifier = build_detector(settings, "resnet34", weights, frames.size).ready_on(DEVICE)

@@ -54,13 +54,16 @@ class Classifier(Pretrained):
         labels = torch.arange(2, device=self.device).repeat_interleave(pairs)
         crop = augment.crop_shape(lessons.size, settings.crop)
 
-        def loss() -> Tensor:
+        def draw() -> list[Tensor]:
             picks = lessons.pick_synthetic(pairs, rng)
             corners = augment.corners_near(lessons.defects[picks], crop, rng) * augment.COVER_STRIDE
             good = lessons.good.crops(lessons.twins[picks], corners, crop)
             images = torch.cat([good, lessons.synthetic.crops(picks, corners, crop)])
-            return functional.cross_entropy(self.logits(augment.relight(images, rng)), labels)
+            return [augment.relight(images, rng)]
+
+        def loss(images: Tensor) -> Tensor:
+            return functional.cross_entropy(self.logits(images), labels)
 
         # Batch norm, the stem and the first stage stay fixed: tuning them costs accuracy.
         rates = {self.trunk.stages[1:]: settings.trunk_rate, self.output: settings.output_rate}
-        trainer.minimise(loss, rates, settings.steps)
+        trainer.minimise(loss, draw, rates, settings.steps)

@@ -8,6 +8,7 @@ from ..backbones.trunk import Trunk
 from ..calibration.scenes import deal
 from ..settings import PatchSettings
 from ..tensors.grids import centred, enlarge, smooth
+from ..tensors.precision import fast_precision
 from ..training.crops import Counts, draw_crops
 from ..training.lessons import Lessons
 from ..training.replay import replayed
@@ -57,13 +58,14 @@ def train_heads(
 
     def draw() -> list[Tensor]:
         images, cover = draw_crops(lessons, counts, settings.crop, variation, trainer.rng)
-        return [*trunk(images), centred(cover, 2)]
+        with fast_precision(images.device):
+            return [*trunk(images), centred(cover, 2)]
 
     batches = replayed(draw, settings.crop_uses, trainer.rng)
     sizes = [counts.synthetic] * count + [real] + [counts.good] * count
 
-    def loss() -> Tensor:
-        pieces = [tensor.split(sizes) for tensor in next(batches)]
+    def loss(*batch: Tensor) -> Tensor:
+        pieces = [tensor.split(sizes) for tensor in batch]
         *stages, cover = (torch.cat(own[count:]) for own in pieces)
         total = _loss(control(stages), cover, learns_defects=bool(real))
         for n, head in enumerate(heads):
@@ -72,7 +74,7 @@ def train_heads(
         return total
 
     learners = nn.ModuleList([*heads, control])
-    trainer.minimise(loss, {learners: settings.rate}, settings.steps)
+    trainer.minimise(loss, lambda: next(batches), {learners: settings.rate}, settings.steps)
     if not real:
         control.silence(slice(1))
 

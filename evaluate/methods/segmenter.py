@@ -51,7 +51,7 @@ class Segmenter(Detector):
     def features(self, stages: list[Tensor]) -> Tensor:
         return stages[-1]
 
-    def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
+    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
         return {"defect": self.heads[0](stages)}
 
     def cells(self, evidence: Evidence) -> Tensor:
@@ -85,14 +85,16 @@ class Segmenter(Detector):
     def _fine_tune(self, trainer: Trainer, lessons: Lessons, counts: Counts) -> None:
         settings, variation = self.settings, trainer.frames.info.variation
 
-        def loss() -> Tensor:
-            images, cover = draw_crops(lessons, counts, settings.crop, variation, trainer.rng)
+        def draw() -> list[Tensor]:
+            return [*draw_crops(lessons, counts, settings.crop, variation, trainer.rng)]
+
+        def loss(images: Tensor, cover: Tensor) -> Tensor:
             logits, target = self.heads[0](self.trunk(images)), centred(cover[:, :1], 1)
             return _loss(logits, (2 * target).clamp(max=1))
 
         # Batch norm, the stem and the first stage stay fixed, as in `classifier`.
         rates = {self.trunk.stages[1:]: settings.trunk_rate, self.heads[0]: settings.decoder_rate}
-        trainer.minimise(loss, rates, settings.steps)
+        trainer.minimise(loss, draw, rates, settings.steps)
 
 
 def _loss(logits: Tensor, target: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from synth.plumbing.progress import OnProgress, track
 from ..calibration.scenes import Scene
 from ..tensors.precision import fast_precision
 from .frames import Frames
+from .graphs import PLAIN_STEPS, Recorded
 
 WARM_UP = 0.1  # of the steps
 
@@ -26,23 +27,34 @@ class Trainer:
     on_progress: OnProgress
 
     def minimise(
-        self, loss: Callable[[], Tensor], rates: dict[nn.Module, float], steps: int
+        self,
+        loss: Callable[..., Tensor],
+        draw: Callable[[], list[Tensor]],
+        rates: dict[nn.Module, float],
+        steps: int,
     ) -> None:
-        """Train these modules, each at its own peak learning rate."""
+        """Train these modules, each at its own peak learning rate, on the `loss` of each `draw`."""
+        device, peaks = self.frames.device, rates.values()
         groups = [
-            {"params": module.requires_grad_().train().parameters(), "lr": rate}
-            for module, rate in rates.items()
+            {"params": own.requires_grad_().train().parameters(), "lr": torch.zeros(()).to(device)}
+            for own in rates
         ]
-        optimiser = torch.optim.AdamW(groups, fused=True)
-        for step in track(range(steps), f"{self.label}: training", steps, self.on_progress):
-            done = (step + 0.5) / steps
-            for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
-                group["lr"] = rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            with torch.enable_grad(), fast_precision(self.frames.device):
-                value = loss()
+        is_recorded = device.type == "cuda" and steps > PLAIN_STEPS
+        optimiser = torch.optim.AdamW(groups, fused=True, capturable=is_recorded)
+
+        def step(batch: list[Tensor]) -> None:
+            with torch.enable_grad(), fast_precision(device):
+                value = loss(*batch)
             value.backward()
             optimiser.step()
             optimiser.zero_grad()
+
+        take = Recorded(step, device) if is_recorded else step
+        for number in track(range(steps), f"{self.label}: training", steps, self.on_progress):
+            done = (number + 0.5) / steps
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"].fill_(peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
+            take(draw())
         for module in rates:
             module.requires_grad_(False).eval()
 
