@@ -69,6 +69,7 @@ class PatchSettings(MethodSettings):
 
     third_stage_blocks: Count = 3  # later blocks describe ImageNet's classes more than surfaces
     features: Width = 448  # a wider backbone is thinned to this many
+    thinning: tuple[Count, Count, Count] = (1, 1, 1)  # then each stage keeps one in this many
     regions_across: Count = 10
     kinds: Count = 32  # of surface, in the density that is not tied to places
     views: int = 600

@@ -16,6 +16,14 @@ from ..training.trainer import Trainer
 Evidence = dict[str, Tensor]  # each density's distances and each other term, as (N, 1, h, w)
 
 
+class Observation(NamedTuple):
+    """All that training leaves alone, so that a control with the same backbone can share it."""
+
+    stages: list[Tensor]
+    features: Tensor
+    evidence: Evidence
+
+
 class Detection(NamedTuple):
     score: Tensor  # (N,)
     map: Tensor  # (N, H, W)
@@ -31,17 +39,19 @@ class Detector(nn.Module):
         self.heads = nn.ModuleList()
 
     def forward(self, images: Tensor) -> Detection:
-        return self.detect(images, self.trunk(images))
+        return self.detect(self.observe(images))
 
-    def detect(self, images: Tensor, stages: list[Tensor]) -> Detection:
+    def observe(self, images: Tensor) -> Observation:
+        stages = self.trunk(images)
         features = self.features(stages)
-        evidence = self.evidence(images, stages, features)
-        cells = self.excused(self.cells(evidence), features)
-        anomaly_map = enlarge(cells, self.settings.stride, self.size)[:, 0]
-        return Detection(self.score(cells, evidence), anomaly_map, self.embedding(features, cells))
+        return Observation(stages, features, self.distances(features) | self.filtered(images))
 
-    def evidence(self, images: Tensor, stages: list[Tensor], features: Tensor) -> Evidence:
-        return self.distances(features) | self.readings(images, stages)
+    def detect(self, seen: Observation) -> Detection:
+        evidence = seen.evidence | self.readings(seen.stages)
+        cells = self.excused(self.cells(evidence), seen.features)
+        anomaly_map = enlarge(cells, self.settings.stride, self.size)[:, 0]
+        embedding = self.embedding(seen.features, cells)
+        return Detection(self.score(cells, evidence), anomaly_map, embedding)
 
     def densities(self) -> dict[str, Gaussians]:
         return {name: own for name, own in self.named_children() if isinstance(own, Gaussians)}
@@ -49,16 +59,20 @@ class Detector(nn.Module):
     def distances(self, features: Tensor) -> Evidence:
         return {name: own.distances(features) for name, own in self.densities().items()}
 
-    def distances_of_views(self, features: Tensor) -> Evidence:
+    def of_other_views(self, features: Tensor) -> Evidence:
         """What calibration needs of one held-out photo's views. The first is the photo itself."""
-        return self.distances(features[:1].float())
+        return {}
 
     def features(self, stages: list[Tensor]) -> Tensor:
         """The (N, D, h, w) features that the densities describe."""
         raise NotImplementedError
 
-    def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
-        """All evidence but the densities', from one of the heads or else from them all."""
+    def filtered(self, images: Tensor) -> Evidence:
+        """What the pixels show without the backbone."""
+        return {}
+
+    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
+        """The evidence of one of the heads, or else of them all."""
         return {}
 
     def cells(self, evidence: Evidence) -> Tensor:
@@ -102,7 +116,7 @@ class Detector(nn.Module):
     def calibrate(self, evidence: Evidence) -> None:
         """Take any scale that the cells need from good photos that were held out."""
 
-    def tolerate(self, images: Tensor, stages: list[Tensor], threshold: float) -> None:
+    def tolerate(self, seen: Observation, threshold: float) -> None:
         """Learn that these images are good, where widening the density is not enough."""
 
     @property

@@ -18,7 +18,7 @@ from ..tensors.grids import enlarge, grid_shape, smooth, widen
 from ..tensors.precision import fast_precision
 from ..training.glance import glance_at_masks, glance_at_photos
 from ..training.trainer import Trainer
-from .base import Detector, Evidence
+from .base import Detector, Evidence, Observation
 from .filters import Filters
 from .fusion import Fusion, Terms
 from .head import Head, train_heads
@@ -35,8 +35,10 @@ class Patch(Detector):
         super().__init__(settings, trunk.down_to(16), size)
         trunk.shorten_last_stage(settings.third_stage_blocks)
         self.heads.extend(Head(trunk.channels, settings) for _ in range(settings.heads))
-        self.every = max(sum(trunk.channels) // settings.features, 1)
-        width = sum(math.ceil(count / self.every) for count in trunk.channels)
+        every = max(sum(trunk.channels) // settings.features, 1)
+        self.every = [every * thinning for thinning in settings.thinning]
+        widths = [math.ceil(n / every) for n, every in zip(trunk.channels, self.every, strict=True)]
+        width = sum(widths)
         grid = grid_shape(size, settings.stride)
         block = max(2, round(math.sqrt(math.prod(grid)) / settings.regions_across))
         softening, used = (settings.pooling, settings.floor), settings.densities
@@ -44,29 +46,30 @@ class Patch(Detector):
             RegionGaussians(grid, width, block, *softening) if "density" in used else None
         )
         self.kinds = KindGaussians(settings.kinds, width, *softening) if "kinds" in used else None
-        deepest = math.ceil(trunk.channels[-1] / self.every)
-        self.overall = OverallGaussian(grid, deepest, settings.floor) if "overall" in used else None
+        self.overall = (
+            OverallGaussian(grid, widths[-1], settings.floor) if "overall" in used else None
+        )
         self.marks = KnownMarks(width)
         self.filters, self.place, self.fusion = Filters(grid), Place(grid, settings), Fusion()
 
     def features(self, stages: list[Tensor]) -> Tensor:
-        fine, middle, coarse = (stage[:, :: self.every] for stage in stages)
+        fine, middle, coarse = (own[:, ::n] for own, n in zip(stages, self.every, strict=True))
         coarse = enlarge(smooth(coarse), 2, middle.shape[2:])
         return torch.cat([smooth(smooth(fine, stride=2)), smooth(middle), coarse], 1)
 
-    def distances_of_views(self, features: Tensor) -> Evidence:
-        own = super().distances_of_views(features)
-        if self.overall:
-            varied = features[1:] if len(features) > 1 else features
-            own["overall varied"] = self.overall.distances(varied.float()).transpose(0, 1)
-        return own
+    def of_other_views(self, features: Tensor) -> Evidence:
+        if not self.overall:
+            return {}
+        varied = features[1:] if len(features) > 1 else features
+        return {"overall varied": self.overall.distances(varied.float()).transpose(0, 1)}
 
-    def readings(self, images: Tensor, stages: list[Tensor], head: int | None = None) -> Evidence:
+    def filtered(self, images: Tensor) -> Evidence:
+        return self.filters(images) if self._is_filtered else {}
+
+    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
         heads = self.heads if head is None else [self.heads[head % len(self.heads)]]
         defect, part = torch.stack([own(stages) for own in heads]).mean(0).split(1, dim=1)
-        is_filtered = any(mix.dark or mix.spots for mix in self.settings.mixes)
-        filtered = self.filters(images) if is_filtered else {}
-        return {"defect": defect, "part": part.sigmoid(), **filtered}
+        return {"defect": defect, "part": part.sigmoid()}
 
     def cells(self, evidence: Evidence) -> Tensor:
         return self.fusion.cells(self._terms(evidence))
@@ -129,11 +132,14 @@ class Patch(Detector):
         for name in self.densities().keys() - self.settings.densities:
             setattr(self, name, None)
 
-    def tolerate(self, images: Tensor, stages: list[Tensor], threshold: float) -> None:
+    def tolerate(self, seen: Observation, threshold: float) -> None:
         # The heads take a new mark for a defect, and cannot unlearn that without the dataset.
-        features = self.features(stages)
-        cells = self.cells(self.evidence(images, stages, features))
-        self.marks.add(self._local, features, cells > threshold - self.settings.mark_margin)
+        cells = self.cells(seen.evidence | self.readings(seen.stages))
+        self.marks.add(self._local, seen.features, cells > threshold - self.settings.mark_margin)
+
+    @property
+    def _is_filtered(self) -> bool:
+        return any(mix.dark or mix.spots for mix in self.settings.mixes)
 
     @property
     def _local(self) -> Gaussians:
@@ -144,4 +150,6 @@ class Patch(Detector):
 
     def _survey(self, trainer: Trainer) -> None:
         self.place.fit(glance_at_masks(trainer))
-        self.filters.fit(glance_at_photos(trainer, FILTERED_PIXELS), by_place=bool(self.density))
+        if self._is_filtered:
+            photos = glance_at_photos(trainer, FILTERED_PIXELS)
+            self.filters.fit(photos, by_place=bool(self.density))

@@ -81,6 +81,9 @@ def fit_model(
         photos = (frames.input(scene.photo) for scene in spread(kept, MOST_DESCRIBED))
         camera = Camera.of(photos, frames.info.variation)
         probes = [row for scene in own.scenes for row in scene.probes] if with_probes else []
+        own.validation.finish(detector, late)
+        if control and control.validation is not own.validation:
+            control.validation.finish(control.detector, late)
         return Fitted(
             model=_model(own, late, camera, options),
             control=_model(control, late, camera, options) if control else None,
@@ -119,9 +122,8 @@ def _learn(
 
 
 def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Options) -> Model:
-    """Fit the final density without these strays, and choose the threshold."""
+    """Choose the threshold, without these strays."""
     detector, trainer = result.detector, result.validation.trainer
-    result.validation.finish(detector, strays)
     frames, photos = trainer.frames, [s.photo for s in result.scenes if s not in strays]
     kept = [scene for scene in trainer.scenes if scene not in strays]
     sizes = photo_sizes(frames.dataset, frames.category, kept)

@@ -61,7 +61,8 @@ def _run_heads(results: Sequence[HeldOut], validation: Validation, scenes: Seque
         scored, f"{trainer.label}: calibrating", len(scored), trainer.on_progress
     ):
         (image,) = trainer.frames.batches([row])
-        stages = validation.detector.trunk(image)
+        stages = validation.kept_stages(row) or validation.detector.trunk(image)
+        filtered = validation.detector.filtered(image)
         for result in results:
-            readings = result.detector.readings(image, stages, scene.number + 1)
-            result.readings[row.file_name] = readings
+            readings = result.detector.readings(stages, scene.number + 1)
+            result.readings[row.file_name] = readings | filtered

@@ -76,12 +76,13 @@ class Model:
 
 
 def score(detectors: Sequence[Detector], batch: Tensor) -> list[list[Scored]]:
-    """Each detector's results. A backbone that they share is run once."""
+    """Each detector's results. Those that share a backbone share its densities too."""
     results = []
     with exact_precision():
-        stages = {trunk: trunk(batch) for trunk in {detector.trunk for detector in detectors}}
+        observers = {detector.trunk: detector for detector in detectors}
+        seen = {trunk: detector.observe(batch) for trunk, detector in observers.items()}
         for detector in detectors:
-            detection = detector.detect(batch, stages[detector.trunk])
+            detection = detector.detect(seen[detector.trunk])
             scores, maps, embeddings = (output.cpu().numpy() for output in detection)
             require_finite(scores, maps)
             results.append(list(map(Scored, scores.tolist(), maps, embeddings)))

@@ -80,11 +80,10 @@ def _fold_in(detector: Detector, inputs: list[Image], info: ModelInfo) -> None:
     densities, count = detector.densities(), VIEWS if detector.settings.views else 1
     moments = {name: density.no_moments() for name, density in densities.items()}
     for number, image in enumerate(inputs):
-        seen = info.seen(image)
-        for batch in views_of(seen, count, info.variation, str(number), detector.device):
-            stages = detector.trunk(batch)
+        views = views_of(info.seen(image), count, info.variation, str(number), detector.device)
+        for seen in map(detector.observe, views):
             for name, density in densities.items():
-                density.gather(moments[name], detector.features(stages))
-            detector.tolerate(batch, stages, info.threshold)
+                density.gather(moments[name], seen.features)
+            detector.tolerate(seen, info.threshold)
     for name, density in densities.items():
         density.widen(moments[name], len(inputs) / info.held_out)

@@ -20,7 +20,7 @@ from ..training.trainer import Trainer
 from .views import view_features, views_each, views_of
 
 WORKING_BYTES = 128  # for each pixel of an image that passes through a backbone
-PIXELS_TOGETHER = 2_000_000  # each update passes over all the covariances, so photos share one
+PIXELS_TOGETHER = 2_000_000  # each step passes over all the covariances, so photos share one
 
 
 class Validation:
@@ -34,7 +34,11 @@ class Validation:
         shots = [shot for scene in trainer.scenes for shot in scene.shots]
         pixels = math.prod(detector.size)
         self._views = views_each(detector.settings, len(shots), pixels)
-        self._shelf = Shelf(len(shots), spare_bytes(detector.device) - WORKING_BYTES * pixels)
+        spare = spare_bytes(detector.device) - WORKING_BYTES * pixels
+        self._shelf = Shelf(len(shots), spare)
+        # Heads read each photo again once they have learnt. Each stage is half the one before.
+        stages = range(len(detector.trunk.stages) if detector.heads else 0)
+        self._stages = [Shelf(len(shots), spare // 2 ** (n + 2)) for n in stages]
         self._latest: dict[str, Tensor] = {}  # a large frame fits no shelf, but is wanted twice
         self._total = self._moments(self._tracked(shots, "fitting"))
 
@@ -43,16 +47,13 @@ class Validation:
         for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
             self.distances |= self.distances_without(fold, fold)
             probes = [row for scene in fold for row in scene.probes] if with_probes else []
-            self.distances |= {row.file_name: self._distances(row, views=1) for row in probes}
+            self.distances |= self._distances(probes, views=1)
 
     def distances_without(
         self, left_out: Collection[Scene], scored: Sequence[Scene]
     ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
-        return {
-            scene.photo.file_name: self._distances(scene.photo, self._views)
-            for scene in reversed(scored)
-        }
+        return self._distances([scene.photo for scene in reversed(scored)], self._views)
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
         """Give a detector with these features the densities of all scenes but some."""
@@ -70,6 +71,11 @@ class Validation:
         self._shelf = Shelf(0, 0)
         self._latest.clear()
 
+    def kept_stages(self, row: Row) -> list[Tensor]:
+        """The backbone's stages for a good photo, or none if there was no room for them."""
+        kept = [own for shelf in self._stages if (own := shelf.get(row.file_name)) is not None]
+        return [own.float() for own in kept] if len(kept) == len(self._stages) else []
+
     def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
         rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
         for name, moments in rest.items():
@@ -77,21 +83,28 @@ class Validation:
         return rest
 
     def _moments(self, shots: Iterable[Row], sign: int = 1) -> dict[str, Moments]:
-        densities, rows = self.detector.densities(), iter(shots)
+        densities = self.detector.densities()
         moments = {name: density.no_moments() for name, density in densities.items()}
-        together = max(PIXELS_TOGETHER // (math.prod(self.detector.size) * self._views), 1)
-        while densities and (
-            some := [self._features(row, self._views) for row in islice(rows, together)]
-        ):
-            features = torch.cat(some).float()
+        for some in self._together(shots, self._views) if densities else ():
+            features = torch.cat(list(some.values())).float()
             for name, density in densities.items():
                 density.gather(moments[name], features, sign)
         return moments
 
-    def _distances(self, row: Row, views: int) -> Evidence:
-        if not self.detector.densities():
-            return {}
-        return self.detector.distances_of_views(self._features(row, views))
+    def _distances(self, rows: Sequence[Row], views: int) -> dict[str, Evidence]:
+        found: dict[str, Evidence] = {row.file_name: {} for row in rows}
+        for some in self._together(rows, views) if self.detector.densities() else ():
+            distances = self.detector.distances(torch.cat([f[:1] for f in some.values()]).float())
+            for number, (name, features) in enumerate(some.items()):
+                found[name] = {term: own[number, None] for term, own in distances.items()}
+                found[name] |= self.detector.of_other_views(features)
+        return found
+
+    def _together(self, rows: Iterable[Row], views: int) -> Iterator[dict[str, Tensor]]:
+        """The features of a few photos at a time, by file name."""
+        rows, count = iter(rows), PIXELS_TOGETHER // (math.prod(self.detector.size) * views) or 1
+        while some := {row.file_name: self._features(row, views) for row in islice(rows, count)}:
+            yield some
 
     def _features(self, row: Row, views: int) -> Tensor:
         features = self._shelf.get(row.file_name)
@@ -99,10 +112,12 @@ class Validation:
             self._latest.clear()
             frames, key = self.trainer.frames, f"{self.trainer.rng.initial_seed()} {row.file_name}"
             seen = views_of(frames.input(row), views, frames.info.variation, key, frames.device)
-            features = view_features(self.detector, seen)
+            features, stages = view_features(self.detector, seen)
             if views == self._views and not row.label:
                 self._shelf.offer(row.file_name, features)
                 self._latest[row.file_name] = features
+                for shelf, stage in zip(self._stages, stages, strict=False):
+                    shelf.offer(row.file_name, stage.half())
         return features
 
     def _tracked(self, items: Sequence, doing: str) -> Iterator:

@@ -38,9 +38,13 @@ def views_of(
     yield from batches((vary(image, variation, rng) for _ in range(count - 1)), device)
 
 
-def view_features(detector: Detector, views: Iterator[Tensor]) -> Tensor:
-    """(views, D, h, w), in half precision. The first view is read as a scored photo is."""
-    features = [detector.features(detector.trunk(next(views))).half()]
+def view_features(detector: Detector, views: Iterator[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    """(views, D, h, w) in half precision, and the first view's stages.
+
+    That view is read as a scored photo is.
+    """
+    stages = detector.trunk(next(views))
+    features = [detector.features(stages).half()]
     with fast_precision(detector.device):
         others = [detector.features(detector.trunk(batch)) for batch in views]
-    return torch.cat(features + [batch.half() for batch in others])
+    return torch.cat(features + [batch.half() for batch in others]), stages
