@@ -14,6 +14,7 @@ import numpy as np
 
 import synth
 import synth_eval
+from synth.plumbing.files import write_whole
 from synth.source.discovery import discover
 from synth_eval.options import METHODS, Method
 
@@ -27,20 +28,32 @@ QUICK = {"good": 60, "count": 1000, "steps": 300}
 class Protocol:
     recipe: str
     method: Method
-    good: int | None
-    examples: int | None
-    count: int | None
-    steps: int | None
-    drift: bool
+    good: int | None = None
+    examples: int | None = None
+    third: bool = False
+    proposed: bool = False
+    count: int | None = None
+    steps: int | None = None
+    drift: bool = False
+
+    def generate(self, part: Path, draw: int, home: Path) -> Path:
+        """The draw seeds the choice of good photos and of examples, and the synthetic defects."""
+        (found,) = discover(synth.load_recipe("general"), part)
+        defects = [photo for photo in found.test if photo.defect_type]
+        examples = len(defects) // 3 if self.third else self.examples
+        train = np.array([photo.path for photo in found.train])
+        dropped = set(np.random.default_rng(draw).permutation(train)[self.good or len(train) :])
+        if self.proposed:
+            examples, tested = _without_masks(part, examples, draw, home)
+            dropped |= {photo.path for photo in defects} - tested
+        source = _copy_without(part, dropped, home / part.name) if dropped else part
+        recipe = synth.load_recipe(self.recipe, count=self.count, seed=draw, examples=examples)
+        return synth.generate(recipe, source, home / "dataset", categories=[part.name]).root
 
     def measure(self, part: Path, draw: int, home: Path) -> Figures:
-        """The draw seeds the choice of good photos and of examples, and the synthetic defects."""
-        started = time.perf_counter()
-        recipe = synth.load_recipe(self.recipe, count=self.count, seed=draw, examples=self.examples)
-        source = _with_fewer(part, self.good, draw, home / part.name) if self.good else part
-        made = synth.generate(recipe, source, home / "dataset")
+        started, root = time.perf_counter(), self.generate(part, draw, home)
         options = synth_eval.Options(steps=self.steps)
-        summary = synth_eval.run(made.root, home / "run", methods=[self.method], options=options)
+        summary = synth_eval.run(root, home / "run", methods=[self.method], options=options)
         (result,) = summary.run.results
         figures = {
             "ROC-AUC": result.image_auroc,
@@ -53,16 +66,23 @@ class Protocol:
             "Seconds": (time.perf_counter() - started) / 100,
         }
         if self.drift:
-            rows = synth.open_dataset(made.root).select(result.category, "test")
+            rows = synth.open_dataset(root).select(result.category, "test")
             good = [part / str(row.original) for row in rows if not row.label]
             figures |= false_rejects(summary.folder / result.model, good)
         return figures
 
 
-def _with_fewer(part: Path, good: int, draw: int, folder: Path) -> Path:
-    """A copy of the part's folder with only some of its training photos."""
-    train = [photo.path for photo in discover(synth.load_recipe("general"), part)[0].train]
-    dropped = set(np.random.default_rng(draw).permutation(np.array(train))[good:])
+def _without_masks(part: Path, count: int | None, draw: int, home: Path) -> tuple[Path, set[Path]]:
+    """A folder of the draw's examples alone, and the photos that are tested beside them."""
+    recipe = synth.load_recipe("general", count=1, seed=draw, examples=count)
+    marked = synth.open_dataset(synth.generate(recipe, part, home / "marked").root)
+    for row in marked.select(part.name, "example"):
+        photo = part / str(row.original)
+        write_whole(home / f"examples/{row.defect_type}/{photo.name}", photo.read_bytes())
+    return home / "examples", {part / str(row.original) for row in marked.select(part.name, "test")}
+
+
+def _copy_without(part: Path, dropped: set[Path], folder: Path) -> Path:
     return shutil.copytree(
         part, folder, ignore=lambda home, names: [n for n in names if Path(home, n) in dropped]
     )
@@ -74,13 +94,16 @@ def _with_fewer(part: Path, good: int, draw: int, folder: Path) -> Path:
 @click.option("--method", type=click.Choice(METHODS), default="patch", show_default=True)
 @click.option("--good", type=int, help="Learn from only this many good photos.")
 @click.option("--examples", type=int, help="Learn from this many real defects too.")
+@click.option("--third", is_flag=True, help="Learn from a third of the real defects too.")
+@click.option("--proposed", is_flag=True, help="Withhold the examples' masks.")
+@click.option("--steps", type=int, help="Train for this many steps.")
 @click.option("--draws", default=1, help="Give the mean of this many draws.")
 @click.option("--drift", is_flag=True, help="Add the false rejects after ordinary changes.")
 @click.option("--quick", is_flag=True, help="Fewer photos, samples and steps, for experiments.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder for datasets and runs.")
 def main(parts: tuple[Path, ...], draws: int, quick: bool, keep: Path | None, **chosen) -> None:
     """Each PART is one category's folder, with real defects."""
-    protocol = Protocol(count=None, steps=None, **chosen)
+    protocol = Protocol(**chosen)
     if quick:
         protocol = replace(protocol, **QUICK | ({"good": protocol.good} if protocol.good else {}))
 
