@@ -23,6 +23,7 @@ from ..methods.base import Detector
 from ..tensors.batches import batches
 from ..tensors.devices import pick_device
 from ..tensors.precision import exact_precision
+from .packing import packed, unpacked
 
 
 class Scored(NamedTuple):
@@ -42,13 +43,14 @@ class Model:
         size = info.crop.shape if info.crop else info.shape
         with refusing_damage(path):
             detector = build_detector(info.settings, info.backbone, None, size)
-            blank = {k: v for k, v in detector.state_dict().items() if k.startswith(ADDED_TENSORS)}
+            blank = detector.state_dict()
+            added = {name: own for name, own in blank.items() if name.startswith(ADDED_TENSORS)}
             saved = {upgraded_name(name): tensor for name, tensor in load_file(path).items()}
-            detector.load_state_dict(blank | saved)
+            detector.load_state_dict(added | unpacked(saved, blank))
         return cls(info, detector.ready_on(pick_device(device)))
 
     def save(self, path: Path) -> None:
-        tensors = {key: value.contiguous() for key, value in self.detector.state_dict().items()}
+        tensors = packed(self.detector.state_dict())
         try:
             with replacing(path) as partial:
                 partial.touch()
