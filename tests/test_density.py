@@ -36,8 +36,8 @@ def test_moments_add_merge_and_take_away(first, second, third):
     other.add(b)
     other.add(c)
     total.merge(other)
-    rest.add(b, sign=-1)
-    rest.merge(total)
+    rest.add(b)
+    rest.take_from(total)
     kept = torch.cat([a, c], 1)
     offsets = kept - kept.mean(1, keepdim=True)
     assert rest.count.flatten().tolist() == [first + third] * 2

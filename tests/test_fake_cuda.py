@@ -69,7 +69,6 @@ def fake_cuda(weights, monkeypatch):
     monkeypatch.setattr(FakeTensor, "numpy", to_numpy, raising=False)
     monkeypatch.setattr(FakeTensor, "tolist", lambda tensor: values(tensor).tolist())
     monkeypatch.setattr(FakeTensor, "__bool__", lambda tensor: False, raising=False)
-    monkeypatch.setattr(FakeTensor, "nonzero", lambda tensor: tensor[:8, None].long())
     monkeypatch.setattr(torch.nn.Module, "_apply", convert)
     monkeypatch.setattr(FakeTensor, "__deepcopy__", lambda tensor, memo: tensor, raising=False)
     # The autograd engine would start a thread for the card.

@@ -26,8 +26,8 @@ class Gaussians(nn.Module):
         """(N, D, h, w) features to the (G, n, D) points that each Gaussian describes."""
         raise NotImplementedError
 
-    def gather(self, moments: Moments, features: Tensor, sign: int = 1) -> None:
-        moments.add(self.points(features), sign)
+    def gather(self, moments: Moments, features: Tensor) -> None:
+        moments.add(self.points(features))
 
     def offsets(self, features: Tensor) -> Tensor:
         """(N, h, w, D): each cell's features less the mean of its Gaussian."""

@@ -27,11 +27,11 @@ class KindGaussians(Gaussians):
             members = functional.one_hot(self._kinds(cells), len(self.centres)).float()
             self.centres.copy_(members.T @ cells / members.sum(0).clamp(min=1)[:, None])
 
-    def gather(self, moments: Moments, features: Tensor, sign: int = 1) -> None:
+    def gather(self, moments: Moments, features: Tensor) -> None:
         cells = _cells(features)
         for kind, rows in enumerate(self._rows_by_kind(cells)):
             if len(rows):
-                moments.only(kind).add(cells.index_select(0, rows)[None], sign)
+                moments.only(kind).add(cells.index_select(0, rows)[None])
 
     def offsets(self, features: Tensor) -> Tensor:
         cells = features.permute(0, 2, 3, 1)
@@ -46,8 +46,11 @@ class KindGaussians(Gaussians):
         return lengths.view(-1, 1, *features.shape[2:])
 
     def _rows_by_kind(self, cells: Tensor) -> list[Tensor]:
-        kinds = self._kinds(cells)
-        return [(kinds == kind).nonzero()[:, 0] for kind in range(len(self.centres))]
+        kinds, count = self._kinds(cells), len(self.centres)
+        if torch.compiler.is_exporting():  # the sizes of a split cannot depend on the image there
+            return [(kinds == kind).nonzero()[:, 0] for kind in range(count)]
+        starts = (kinds[:, None] < torch.arange(1, count, device=kinds.device)).sum(0)
+        return list(kinds.argsort(stable=True).tensor_split(starts.tolist()))
 
     def _kinds(self, cells: Tensor) -> Tensor:
         return (cells @ self.centres.T - self.centres.square().sum(1) / 2).argmax(-1)

@@ -21,12 +21,12 @@ class Moments:
         count = torch.zeros(sets, 1, 1, dtype=torch.long, device=device)
         return cls(count, *(torch.zeros(shape, device=device) for shape in shapes))
 
-    def add(self, points: Tensor, sign: int = 1) -> None:
-        """Add (G, N, D) points. With a `sign` of -1, merging takes them out of other moments."""
+    def add(self, points: Tensor) -> None:
+        """Add (G, N, D) points."""
         mean = points.mean(1, keepdim=True)
         offsets = points - mean
-        self.scatter.baddbmm_(offsets.mT, offsets, alpha=sign)
-        self._pool(torch.full_like(self.count, sign * points.shape[1]), mean)
+        self.scatter.baddbmm_(offsets.mT, offsets)
+        self._pool(torch.full_like(self.count, points.shape[1]), mean)
 
     def only(self, number: int) -> "Moments":
         """One of the sets. What is added to it is added here."""
@@ -35,6 +35,13 @@ class Moments:
     def merge(self, other: "Moments") -> None:
         self.scatter += other.scatter
         self._pool(other.count, other.mean)
+
+    def take_from(self, total: "Moments") -> "Moments":
+        """Become the moments of the total's other points."""
+        self.count.neg_()
+        self.scatter.neg_()
+        self.merge(total)
+        return self
 
     def _pool(self, count: Tensor, mean: Tensor) -> None:
         """Chan's update: the gap between two means is scatter too."""

@@ -20,7 +20,9 @@ from ..training.trainer import Trainer
 from .views import view_features, views_each, views_of
 
 WORKING_BYTES = 128  # for each pixel of an image that passes through a backbone
-PIXELS_TOGETHER = 2_000_000  # each step passes over all the covariances, so photos share one
+PIXELS_TOGETHER = 1_300_000  # each step passes over all the covariances, so photos share one
+
+AllMoments = dict[str, Moments]  # of each density, by its name
 
 
 class Validation:
@@ -31,8 +33,7 @@ class Validation:
 
     def __init__(self, detector: Detector, trainer: Trainer, with_probes: bool) -> None:
         self.detector, self.trainer, self.with_probes = detector, trainer, with_probes
-        shots = [shot for scene in trainer.scenes for shot in scene.shots]
-        pixels = math.prod(detector.size)
+        shots, pixels = _shots(trainer.scenes), math.prod(detector.size)
         self._views = views_each(detector.settings, len(shots), pixels)
         spare = spare_bytes(detector.device) - WORKING_BYTES * pixels
         self._shelf = Shelf(len(shots), spare)
@@ -40,12 +41,13 @@ class Validation:
         stages = range(len(detector.trunk.stages) if detector.heads else 0)
         self._stages = [Shelf(len(shots), spare // 2 ** (n + 2)) for n in stages]
         self._latest: dict[str, Tensor] = {}  # a large frame fits no shelf, but is wanted twice
-        self._total = self._moments(self._tracked(shots, "fitting"))
 
+        folds = [fold for fold in deal(trainer.scenes, detector.settings.folds) if fold]
+        kept = self._fit(folds, room=spare // 3)
         self.distances: dict[str, Evidence] = {}  # by file name
-        folds = deal(trainer.scenes, detector.settings.folds)
-        for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
-            self.distances |= self.distances_without(fold, fold)
+        for fold in self._tracked(folds, "cross-validating"):
+            self._become(detector, self._rest(kept.pop(0)) if kept else self._without(fold))
+            self.distances |= self._of_photos(fold)
             probes = [row for scene in fold for row in scene.probes] if with_probes else []
             self.distances |= self._distances(probes, views=1)
 
@@ -53,13 +55,11 @@ class Validation:
         self, left_out: Collection[Scene], scored: Sequence[Scene]
     ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
-        return self._distances([scene.photo for scene in reversed(scored)], self._views)
+        return self._of_photos(scored)
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
         """Give a detector with these features the densities of all scenes but some."""
-        moments = self._without(left_out)
-        for name, density in detector.densities().items():
-            density.finish(moments[name])
+        self._become(detector, self._without(left_out))
 
     def set_aside(self, strays: Collection[Scene]) -> None:
         self._total = self._without(strays)
@@ -76,20 +76,38 @@ class Validation:
         kept = [own for shelf in self._stages if (own := shelf.get(row.file_name)) is not None]
         return [own.float() for own in kept] if len(kept) == len(self._stages) else []
 
-    def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
-        rest = self._moments((shot for scene in scenes for shot in scene.shots), sign=-1)
-        for name, moments in rest.items():
-            moments.merge(self._total[name])
-        return rest
+    def _fit(self, folds: Sequence[Sequence[Scene]], room: int) -> list[AllMoments]:
+        """Total the folds' moments. Returns those of the first folds, as far as there is room."""
+        self._total, kept = self._moments([]), []
+        each = sum(moments.scatter.nbytes for moments in self._total.values())
+        for number, fold in enumerate(self._tracked(folds, "fitting"), 1):
+            own = self._moments(_shots(fold))
+            for name, moments in own.items():
+                self._total[name].merge(moments)
+            kept += [own] if number * each <= room else []
+        return kept
 
-    def _moments(self, shots: Iterable[Row], sign: int = 1) -> dict[str, Moments]:
+    def _become(self, detector: Detector, moments: AllMoments) -> None:
+        for name, density in detector.densities().items():
+            density.finish(moments[name])
+
+    def _without(self, scenes: Collection[Scene]) -> AllMoments:
+        return self._rest(self._moments(_shots(scenes)))
+
+    def _rest(self, some: AllMoments) -> AllMoments:
+        return {name: own.take_from(self._total[name]) for name, own in some.items()}
+
+    def _moments(self, shots: Iterable[Row]) -> AllMoments:
         densities = self.detector.densities()
         moments = {name: density.no_moments() for name, density in densities.items()}
         for some in self._together(shots, self._views) if densities else ():
             features = torch.cat(list(some.values())).float()
             for name, density in densities.items():
-                density.gather(moments[name], features, sign)
+                density.gather(moments[name], features)
         return moments
+
+    def _of_photos(self, scenes: Sequence[Scene]) -> dict[str, Evidence]:
+        return self._distances([scene.photo for scene in reversed(scenes)], self._views)
 
     def _distances(self, rows: Sequence[Row], views: int) -> dict[str, Evidence]:
         found: dict[str, Evidence] = {row.file_name: {} for row in rows}
@@ -122,3 +140,7 @@ class Validation:
 
     def _tracked(self, items: Sequence, doing: str) -> Iterator:
         return track(items, f"{self.trainer.label}: {doing}", len(items), self.trainer.on_progress)
+
+
+def _shots(scenes: Iterable[Scene]) -> list[Row]:
+    return [shot for scene in scenes for shot in scene.shots]
