@@ -9,7 +9,7 @@ import click
 from synth.plumbing.errors import DefectsmithError
 from synth_eval.tensors.devices import describe, pick_device
 
-from . import detectors, generator, scale, training
+from . import detectors, generator, line, scale, training
 from .inputs import Bench
 from .measuring import HEADER
 
@@ -21,6 +21,7 @@ SECTIONS = {
     "training": training.training,
     "padim": detectors.padim,
     "patchcore": detectors.patchcore,
+    "line": line.line,
     "scale": scale.scale,
 }
 

@@ -44,17 +44,18 @@ def padim(bench: Bench) -> Iterator[Row]:
         with bench.workspace() as here:
             # PaDiM uses neither synthetic images nor object masks.
             (here / "plain.yaml").write_text("extends: paper\ncount: 1\nmask: {method: full}")
-            ours = _photos_to_score(here, "plain.yaml", photos, "padim", "resnet18")
+            ours = photos_to_score(here, "plain.yaml", photos, "padim", "resnet18")
             yield _against(f"padim, photos to score, {size}", ours, "PaDiM", bench, here, photos)
 
 
 def patchcore(bench: Bench) -> Iterator[Row]:
-    for size, photos in bench.sizes.items() if bench.anomalib else ():
+    """On few photos only: its time grows with their square, to half an hour for 200."""
+    if bench.anomalib:
         with bench.workspace() as here:
-            ours = _photos_to_score(here, "general", photos, "patch", "resnet34")
-            what = f"patch, photos to score, {size}"
-            yield _against(what, ours, "PatchCore", bench, here, photos)
-            yield from _predicting(size, bench, here, photos / "test")
+            ours = photos_to_score(here, "general", bench.small, "patch")
+            what = "patch, photos to score, small"
+            yield _against(what, ours, "PatchCore", bench, here, bench.small)
+            yield from _predicting("small", bench, here, bench.small / "test")
 
 
 def _plain_pass(dataset: synth.Dataset) -> float:
@@ -70,10 +71,12 @@ def _report(size: str, dataset: Path, run: Path, steps: int | None) -> Row:
     pictures = sum(d.evidence.seconds for e in summary.entries for d in e.details if d.evidence)
     rest = sum(result.seconds for result in summary.run.results)
     seconds = pictures + timed(write_report, summary)
-    return Row(f"report of four methods, {size}", seconds, "the rest of the run", rest)
+    return Row(f"report of three methods, {size}", seconds, "the rest of the run", rest)
 
 
-def _photos_to_score(here: Path, recipe: str, photos: Path, method: str, backbone: str) -> Cost:
+def photos_to_score(
+    here: Path, recipe: str, photos: Path, method: str, backbone: str = "resnet34"
+) -> Cost:
     made = command(SYNTH, "generate", recipe, "--source", photos, cwd=here)
     words = ["--synth-dir", "out", "--out", "run", "--method", method, "--backbone", backbone]
     scored = command(EVALUATE, "run", *words, cwd=here)

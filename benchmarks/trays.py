@@ -22,6 +22,7 @@ from synth.plumbing.morphology import disk, erode
 from synth.source.discovery import discover
 from synth_eval.inspection.pictures import encode_jpeg
 
+from .line import seconds_a_frame
 from .measuring import EVALUATE, SYNTH, command
 
 ROWS, COLUMNS, SIDE = 6, 8, 500
@@ -83,6 +84,9 @@ def main(part: Path, size: str) -> None:
             f"{max(cost.megabytes for cost in costs):.0f} MB of memory and "
             f"{sum(path.stat().st_size for path in written) / 1e6:.0f} MB of disk"
         )
+        frames = [read_image(path) for path in sorted(home.glob("trays/test/*/0.jpg"))]
+        whole, backbone = seconds_a_frame(home / "runs/out" / result["model"], frames)
+        click.echo(f"A frame is scored in {whole:.1f} s; the backbone alone takes {backbone:.1f} s")
 
 
 if __name__ == "__main__":
