@@ -73,7 +73,7 @@ def mixed(under: Image, over: Image, share: NDArray[np.floating]) -> Image:
 
 def clouds(shape: tuple[int, ...], cells: int | tuple[int, int], rng: Generator) -> Floats:
     """Smooth noise with this many lumps down and across."""
-    coarse = rng.standard_normal(np.broadcast_to(cells, 2), np.float32)
+    coarse = rng.standard_normal(cells if isinstance(cells, tuple) else (cells, cells), np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
@@ -83,7 +83,9 @@ def mottle(shape: tuple[int, ...], lump: float, rng: Generator) -> Floats:
 
 
 def per_channel(field: Floats, image: NDArray) -> Floats:
-    return field if image.ndim == 2 else cv2.merge([field] * 3)  # far quicker than broadcasting
+    """In the image's shape. Copying is far quicker than broadcasting."""
+    copies = image.size // field.size
+    return (field if copies == 1 else cv2.merge([field] * copies)).reshape(image.shape)
 
 
 def as_pixels(values: NDArray) -> Image:

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ MOST_PER_PHOTO = 6
 POINTS = 72  # at which surroundings are compared
 CLEAN_MATCHES = 3
 SEARCH_TRIES = 190
+DONORS_KEPT = 32  # in memory, by each worker
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Layers(NamedTuple):
     cover: Floats  # the mask
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Donor:
     """One real defect, ready to be transplanted. Every job is sent it, so its pixels are a file."""
 
@@ -64,9 +66,16 @@ class Donor:
     on_part: float  # the least share of a transplant that must lie on the part
     look: Look
 
-    def layers(self) -> Layers:
-        with Path(self.file).open("rb") as file:
-            return Layers(*(np.load(file) for _ in Layers._fields))
+    @cached_property
+    def boldness(self) -> float:
+        """Of its surroundings."""
+        return float(self.pattern.tones.var(axis=0).mean())
+
+
+@lru_cache(DONORS_KEPT)  # by donor, since a later run may write another to the same file
+def layers_of(donor: Donor) -> Layers:
+    with Path(donor.file).open("rb") as file:
+        return Layers(*(np.load(file) for _ in Layers._fields))
 
 
 def separate(mask: Mask) -> list[Mask]:

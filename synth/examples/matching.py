@@ -40,7 +40,8 @@ class Surface:
 
     def tones_at(self, points: Points, sees_edge: bool) -> Floats:
         """For (rows, columns) of points, their tones less the photo's exposure."""
-        where = (points / 2).astype(np.complex64).view(np.float32).reshape(*points.shape, 2)
+        pairs = points.astype(np.complex64, copy=False).view(np.float32)
+        where = pairs.reshape(*points.shape, 2) * 0.5  # dividing complex numbers is slow
         border = cv2.BORDER_CONSTANT if sees_edge else cv2.BORDER_REPLICATE
         beyond = (BEYOND_THE_FRAME,) * 3
         return cv2.remap(self._tones, where, None, cv2.INTER_LINEAR, None, border, beyond)
@@ -73,8 +74,10 @@ class Pattern:
 
     def misfits(self, surface: Surface, at: Points, angles: NDArray) -> Floats:
         turns = np.exp(1j * angles).astype(np.complex64)
-        points = at.astype(np.complex64)[:, None] + turns[:, None] * self.points
-        off = surface.tones_at(points, self.sees_edge) - self.tones
+        points = turns[:, None] * self.points
+        points += at.astype(np.complex64)[:, None]
+        off = surface.tones_at(points, self.sees_edge)
+        off -= self.tones
         shade = np.ones(len(self.points), np.float32) @ off / len(self.points)
         squares = np.einsum("ijk,ijk->i", off, off) / self.tones.size
         return squares - (1 - SHADE_WEIGHT) / 3 * np.einsum("ik,ik->i", shade, shade)

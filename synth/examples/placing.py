@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -54,7 +54,7 @@ class Host:
     def home(self, donor: Donor) -> Spot:
         home = self.whereabouts.home(donor)
         corner = complex(self.window.x, self.window.y) if self.window else 0
-        return replace(home, at=home.at - corner)
+        return Spot(home.at - corner, home.angle)
 
 
 def is_fixed(donor: Donor) -> bool:
@@ -70,7 +70,7 @@ def place(
     stays = is_fixed(donor) or rng.random() > daring * (0.9 - 0.2 * donor.bound)
     if not stays and rng.random() < 0.5:
         warp = warp.mirrored(donor.axis if _is_square(donor) else cmath.phase(donor.grain) / 2)
-    pattern = replace(donor.pattern, points=warp(donor.pattern.points))
+    pattern = Pattern(warp(donor.pattern.points), donor.pattern.tones, donor.pattern.sees_edge)
     if stays:
         spot = _at_home(donor, pattern, host, rng)
     else:
@@ -79,13 +79,12 @@ def place(
     spot = pattern.settled(host.surface, spot, steps, 24, rng)
     if spot.misfit > _allowed(donor) / (daring if stays else 1):
         return None
-    return warp, replace(spot, angle=spot.angle + _swerve(donor, freedom, rng))
+    return warp, Spot(spot.at, spot.angle + _swerve(donor, freedom, rng))
 
 
 def _allowed(donor: Donor) -> float:
     """Bold surroundings never match as closely as plain ones."""
-    boldness = float(donor.pattern.tones.var(axis=0).mean())
-    return MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + 0.07 * boldness
+    return MISFIT_TIMES * donor.home.misfit + MISFIT_SLACK + 0.07 * donor.boldness
 
 
 def _at_home(donor: Donor, pattern: Pattern, host: Host, rng: Generator) -> Spot:

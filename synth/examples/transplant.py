@@ -12,12 +12,12 @@ from ..defects.contrast import difference
 from ..defects.optics import clouds, per_channel, percentile
 from ..defects.owners import Claim
 from ..defects.paste import Sample
-from ..plumbing.images import Image, Mask
-from .donors import Donor, Layers
+from ..plumbing.images import Floats, Image, Mask
+from .donors import Donor
 from .matching import Spot
 from .placing import Host, is_fixed, place
 from .tones import depth, smooth, to_pixels, to_tones, with_channels
-from .warps import Warp, piece_of, warped
+from .warps import Fall, Warp, piece_of, warped
 
 DARING = (1, 1, 0.8, 0.6, 0.3)  # of each attempt
 STRENGTH = (0.8, 1.6)
@@ -44,11 +44,11 @@ def transplant(donors: Sequence[Donor], host: Host, rng: Generator) -> Sample:
 
 
 def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: Generator) -> bool:
-    fallen = warped(donor, warp, spot, sample.mask.shape, rng)
-    if not fallen:
+    fall = warped(donor, warp, spot, sample.mask.shape, rng)
+    if not fall:
         return False
-    window, layers = fallen
-    cover = layers.cover if is_fixed(donor) else piece_of(layers.cover, donor, warp, rng)
+    window = fall.window
+    cover = fall.cover() if is_fixed(donor) else piece_of(fall.cover(), donor, warp, rng)
     mask = (cover > 0.45) & ~host.part.excluded[window]
     area = np.count_nonzero(mask)
     # A second change to one structure would be laid on a surface that is no longer there.
@@ -59,11 +59,14 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
         return False
     strength = math.exp(max(1 - 1.5 * donor.bound, 0) * rng.uniform(*np.log(STRENGTH)))
     before, so_far = host.part.image[window], sample.image[window]
-    after = _blended(before, layers, mask, donor.bound, warp.scale, strength, rng)
-    if not _shows(before, after, mask, donor):
+    under = to_tones(before)
+    after = to_pixels(_blended(under, fall, mask, donor.bound, strength, rng))
+    if not _shows(under, after, mask, donor):
         return False
-    # Where two defects overlap the stronger shows, as their sum would be unlike either.
-    shown = mask & (difference(before, after) >= difference(before, so_far))
+    shown = mask
+    if (sample.mask[window] & mask).any():
+        # Where two defects overlap the stronger shows, as their sum would be unlike either.
+        shown = mask & (difference(before, after) >= difference(before, so_far))
     cv2.copyTo(after, shown.view(np.uint8), so_far)
     sample.mask[window] |= mask
     sample.claims.append(Claim(window, mask, shown))
@@ -89,40 +92,38 @@ def _add(sample: Sample, donor: Donor, host: Host, warp: Warp, spot: Spot, rng: 
     return True
 
 
-def _shows(before: Image, after: Image, mask: Mask, donor: Donor) -> bool:
+def _shows(under: Floats, after: Image, mask: Mask, donor: Donor) -> bool:
     """A piece may hold only the loose margin of a mask, and a change may be lost in a highlight."""
-    change = cv2.absdiff(to_tones(after), to_tones(before)).reshape(mask.size, -1)
+    change = cv2.absdiff(to_tones(after), under).reshape(mask.size, -1)
     change = change.compress(mask.ravel(), axis=0)
     return percentile(change, 80) >= max(FAINTEST * donor.look.contrast, LEAST_CHANGE)
 
 
 def _blended(
-    before: Image,
-    layers: Layers,
-    mask: Mask,
-    bound: float,
-    scale: float,
-    strength: float,
-    rng: Generator,
-) -> Image:
-    under = to_tones(before)
-    clean, change = (with_channels(np.atleast_3d(t), under.shape[2]) for t in layers[:2])
+    under: Floats, fall: Fall, mask: Mask, bound: float, strength: float, rng: Generator
+) -> Floats:
+    channels = under.shape[2]
+    clean, change = (with_channels(np.atleast_3d(tones), channels) for tones in fall.tones())
     inward = depth(mask)
     radius = float(inward.max())
     fade = np.minimum(inward / min(0.7 + 0.15 * (1 - 0.75 * bound) * radius, WIDEST_FADE), 1)
     # Where the defect is opaque, the host's detail gives way to the donor's. Its light stays.
     # An enlarged defect has no fine grain of its own, so it keeps the host's.
-    gap = clean - (smooth(under, 0.6 * scale) if scale > 1.3 and bound < 0.5 else under)
-    side = 2 * int(radius + 3 + 12 * bound) + 1
-    # A structure never lines up exactly, so the light is then judged from around it.
-    trust = np.atleast_3d(per_channel(1 - np.float32(0.98 * min(2 * bound, 1)) * mask, before))
-    light = cv2.blur(gap * trust, (side, side)) / cv2.blur(trust, (side, side))
-    detail = gap - light.reshape(gap.shape)
-    hidden = np.maximum(layers.opacity, min(1.5 * bound, 1) ** 2)
+    gap = clean - (smooth(under, 0.6 * fall.scale) if fall.scale > 1.3 and bound < 0.5 else under)
+    detail = gap - _light(gap, mask, bound, 2 * int(radius + 3 + 12 * bound) + 1)
+    hidden = np.maximum(fall.opacity(), min(1.5 * bound, 1) ** 2)
     uneven = strength * (1 + 0.12 * max(1 - 1.5 * bound, 0) * clouds(mask.shape, 4, rng))
     # Strength varies the lightness alone, or it would invent colours.
-    lighter = (uneven - 1) * cv2.transform(
-        change, np.full((1, change.shape[2]), 1 / change.shape[2])
-    )
-    hidden, lighter, fade = (np.atleast_3d(per_channel(f, before)) for f in (hidden, lighter, fade))
-    return to_pixels(under + fade * (hidden * detail + change + lighter))
+    lighter = (uneven - 1) * cv2.transform(change, np.full((1, channels), 1 / channels))
+    hidden, lighter, fade = (per_channel(field, under) for field in (hidden, lighter, fade))
+    return under + fade * (hidden * detail + change + lighter)
+
+
+def _light(gap: Floats, mask: Mask, bound: float, side: int) -> Floats:
+    """The broad share of the gap between the donor's tones and the host's."""
+    if not bound:
+        return cv2.blur(gap, (side, side)).reshape(gap.shape)
+    # A structure never lines up exactly, so the light is then judged from around it.
+    trust = 1 - np.float32(0.98 * min(2 * bound, 1)) * mask
+    trusted = cv2.blur(gap * per_channel(trust, gap), (side, side)).reshape(gap.shape)
+    return trusted / per_channel(cv2.blur(trust, (side, side)), gap)

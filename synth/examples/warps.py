@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from ..defects.optics import clouds
 from ..plumbing.images import Floats
-from .donors import Donor, Layers
+from .donors import Donor, Layers, layers_of
 from .matching import Points, Spot
 
 LEAST_SCALE, MOST_SCALE = 0.6, 2.5
@@ -58,13 +58,40 @@ class Warp:
         return (self.a.conjugate() / area) * points - (self.b / area) * points.conj()
 
 
+@dataclass(frozen=True)
+class Fall:
+    """How a donor falls in a window of the frame. Many fail on their cover alone."""
+
+    window: tuple[slice, slice]
+    own: Layers  # the donor's
+    where: Floats  # in those, for each pixel of the window
+    scale: float
+
+    def cover(self) -> Floats:
+        is_inside = cv2.inRange(self.where, (-1, -1), self.own.cover.shape[::-1]) > 0
+        return self._moved(self.own.cover) * is_inside
+
+    def tones(self) -> tuple[Floats, Floats]:
+        """The clean ones, and their change."""
+        # Shrinking sharpens by itself, and the cubic method is several times slower.
+        is_sharp = self.scale > 0.8 and math.prod(self.where.shape[:2]) < 100**2
+        method = cv2.INTER_CUBIC if is_sharp else cv2.INTER_LINEAR
+        return self._moved(self.own.clean), self._moved(self.own.change, method)
+
+    def opacity(self) -> Floats:
+        return self._moved(self.own.opacity)
+
+    def _moved(self, layer: Floats, method: int = cv2.INTER_LINEAR) -> Floats:
+        if self.scale < 0.7:
+            layer = cv2.GaussianBlur(layer, (0, 0), 0.35 / self.scale)
+        return cv2.remap(layer, self.where, None, method, None, cv2.BORDER_REPLICATE)
+
+
 def warped(
     donor: Donor, warp: Warp, spot: Spot, frame: tuple[int, ...], rng: Generator
-) -> tuple[tuple[slice, slice], Layers] | None:
-    """A window of the frame, and the donor's layers as they fall in it."""
-    layers, turn = donor.layers(), cmath.exp(1j * spot.angle)
-    if warp.scale < 0.7:
-        layers = Layers(*(cv2.GaussianBlur(layer, (0, 0), 0.35 / warp.scale) for layer in layers))
+) -> Fall | None:
+    """None if it falls outside the frame."""
+    turn = cmath.exp(1j * spot.angle)
     bend = min(BEND * warp.freedom * donor.size.real, 1 + 0.4 * donor.size.imag, 8) * rng.random()
     reach = spot.at + turn * warp(donor.hull)
     margin = 3 + (1 + 1.5 * bend) * warp.scale
@@ -79,24 +106,16 @@ def warped(
     source = (down + donor.centre).astype(np.complex64)[:, None] + across.astype(np.complex64)
     where = source.view(np.float32).reshape(*source.shape, 2)
     where += bend * cv2.merge([clouds(source.shape, 3, rng) for _ in "xy"])
-
-    def fallen(layer: Floats, method: int = cv2.INTER_LINEAR) -> Floats:
-        return cv2.remap(layer, where, None, method, None, cv2.BORDER_REPLICATE)
-
-    # Shrinking sharpens by itself, and the cubic method is several times slower.
-    sharp = cv2.INTER_CUBIC if warp.scale > 0.8 and source.size < 100**2 else cv2.INTER_LINEAR
-    cover = fallen(layers.cover) * (cv2.inRange(where, (-1, -1), layers.cover.shape[::-1]) > 0)
-    moved = Layers(
-        fallen(layers.clean), fallen(layers.change, sharp), fallen(layers.opacity), cover
-    )
-    return (rows, columns), moved
+    return Fall((rows, columns), layers_of(donor), where, warp.scale)
 
 
 def piece_of(cover: Floats, donor: Donor, warp: Warp, rng: Generator) -> Floats:
     """Often the whole mask, and else a rounded piece of it."""
     length = donor.size.real * warp.scale
+    if rng.random() > PIECE_SHARE or length < PIECES_FROM:
+        return cover
     inside = np.flatnonzero(cover > 0.5)
-    if rng.random() > PIECE_SHARE or length < PIECES_FROM or not inside.size:
+    if not inside.size:
         return cover
     row, column = divmod(int(rng.choice(inside)), cover.shape[1])
     y, x = (np.arange(side, dtype=np.float32) for side in cover.shape)
