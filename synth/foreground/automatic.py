@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..plumbing.images import Image, Mask
+from ..plumbing.jobs import threaded
 from ..plumbing.morphology import Regions
 from .enclosed import Enclosed
 from .outline import edges_left_out, fullest_side, outlined_share
 from .running import Running
-from .scene import Scene
+from .scene import Scene, in_lab
 
 # Each limit is on a category's median photo.
 LEAST_OUTLINED = 0.7
@@ -34,11 +35,12 @@ Segmenter = Running | Enclosed | WholeFrame
 
 
 def learn_segmenter(images: Sequence[Image]) -> Segmenter:
-    if running := Running.learn(images):
+    labs = list(map(in_lab, images))
+    if running := Running.learn(labs):
         return running
-    scenes = [Scene(image) for image in images]
+    scenes = list(threaded(Scene, labs))
     enclosed = Enclosed.learn(scenes)
-    doubt = _doubt(scenes, [enclosed.rough(scene) for scene in scenes], bool(enclosed.pattern))
+    doubt = _doubt(scenes, list(threaded(enclosed.rough, scenes)), bool(enclosed.pattern))
     return WholeFrame(doubt) if doubt else enclosed
 
 

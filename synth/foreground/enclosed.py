@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Image, Mask, resize_mask
+from ..plumbing.jobs import threaded
 from ..plumbing.morphology import Regions, closed, dilate, disk, opened, square
 from .outline import snap_to_edges
 from .palette import Palette
 from .pattern import Pattern
-from .scene import Scene
+from .scene import Scene, in_lab
 
 SMALLEST_HOLE = 60  # pixels
 SMALLEST_PART = 0.001  # of the frame
@@ -28,7 +29,7 @@ class Enclosed:
         palette = Palette.from_margins(scenes)
         pattern = Pattern.find(scenes, palette)
         for _ in range(2):
-            parts = [cls(palette, pattern).rough(scene) for scene in scenes]
+            parts = list(threaded(cls(palette, pattern).rough, scenes))
             backdrops = [~dilate(part, disk(7)) for part in parts]
             if pattern:  # marks that touch the part's bulk must not be learned as part
                 bulks = [dilate(pattern.bulk(scene), square(25)) for scene in scenes]
@@ -37,7 +38,7 @@ class Enclosed:
         return cls(palette, pattern)
 
     def __call__(self, image: Image) -> Mask:
-        scene = Scene(image)
+        scene = Scene(in_lab(image))
         return resize_mask(snap_to_edges(scene, self.rough(scene)), image.shape)
 
     def rough(self, scene: Scene) -> Mask:

@@ -25,36 +25,36 @@ class Running:
     backdrop: Floats  # its colour in Lab
 
     @classmethod
-    def learn(cls, images: Sequence[Image]) -> Self | None:
+    def learn(cls, labs: Sequence[Image]) -> Self | None:
         """However wide the part is, some corner shows the backdrop, so try the corners' colours."""
-        for colour in _commonest(np.concatenate([_corners(in_lab(image)) for image in images])):
-            if (running := cls(colour))._explains(images):
+        for colour in _commonest(np.concatenate(list(map(_corners, labs)))):
+            if (running := cls(colour))._explains(labs):
                 return running
         return None
 
     def __call__(self, image: Image) -> Mask:
         """The whole frame when in doubt, since that hides no defect."""
-        if found := self._find(image):
+        if found := self._find(in_lab(image)):
             return resize_mask(snap_to_edges(*found), image.shape)
         return np.ones(image.shape[:2], bool)
 
-    def _explains(self, images: Sequence[Image]) -> bool:
+    def _explains(self, labs: Sequence[Image]) -> bool:
         unclear = not_through = 0
-        for found in map(self._find, images):
+        for found in map(self._find, labs):
             unclear += not found
             not_through += not (found and _runs_through(found[1]))
-            if unclear > (1 - CLEAR_PHOTOS) * len(images):
+            if unclear > (1 - CLEAR_PHOTOS) * len(labs):
                 return False
-            if not_through > (1 - THROUGH_PHOTOS) * len(images):
+            if not_through > (1 - THROUGH_PHOTOS) * len(labs):
                 return False
         return True
 
-    def _find(self, image: Image) -> tuple[Scene, Mask] | None:
-        corners = _corners(in_lab(image))
+    def _find(self, lab: Image) -> tuple[Scene, Mask] | None:
+        corners = _corners(lab)
         distances = np.linalg.norm(corners - self.backdrop, axis=1)
         if distances.min() > EXPOSURE_SLACK:
             return None
-        scene = Scene(image, corners[distances.argmin()])
+        scene = Scene(lab, corners[distances.argmin()])
         odd = _unlike_backdrop(scene)
         pieces = Regions(opened(~_reaching_a_corner(~odd), disk(3)))
         if len(pieces.areas) == 1:

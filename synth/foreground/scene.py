@@ -1,6 +1,6 @@
 """One photo, prepared for telling the part from what lies behind it."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -13,9 +13,12 @@ BINS = 64  # per colour axis
 
 
 class Scene:
-    def __init__(self, image: Image, backdrop: Floats | None = None) -> None:
-        """`backdrop` is its colour in one corner, for when it may hold little of the margin."""
-        self.lab = in_lab(image)
+    def __init__(self, small: Image, backdrop: Floats | None = None) -> None:
+        """`small` is from `in_lab`.
+
+        `backdrop` is its colour in one corner, for when it may hold little of the margin.
+        """
+        self.lab = small
         self.shape = self.lab.shape[:2]
         self.margin = _margin(self.shape)
         lab = self.lab.astype(np.float32)
@@ -56,13 +59,17 @@ def _margin(shape: tuple[int, int]) -> Mask:
     return band
 
 
+@lru_cache(maxsize=1)
+def _bowl_terms(shape: tuple[int, int]) -> Floats:
+    y, x = np.linspace(-1, 1, shape[0])[:, None], np.linspace(-1, 1, shape[1])
+    terms = np.broadcast_arrays(1, x, y, x * y, x * x, y * y)
+    return np.stack(terms, -1, dtype=np.float32).reshape(-1, len(terms))
+
+
 def _smooth_backdrop(lab: Floats, start: Floats | None) -> Floats:
     """Fit a shallow bowl to the margin, ignoring whatever reaches into it."""
-    height, width = lab.shape[:2]
-    y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
-    terms = np.stack(np.broadcast_arrays(1, x, y, x * y, x * x, y * y), -1, dtype=np.float32)
-    picked = np.flatnonzero(_margin((height, width)))[::3]
-    known, values = terms.reshape(-1, 6)[picked], lab.reshape(-1, 3)[picked]
+    terms, picked = _bowl_terms(lab.shape[:2]), np.flatnonzero(_margin(lab.shape[:2]))[::3]
+    known, values = terms[picked], lab.reshape(-1, 3)[picked]
     least_share = 0.35 if start is None else 0.12  # of the margin, that shows the backdrop
     if start is None:
         # Not the median: on a chequered backdrop it would flip between the two tones.
@@ -76,4 +83,4 @@ def _smooth_backdrop(lab: Floats, start: Floats | None) -> Floats:
         weighted = known.T * (weight / weight.sum())
         fit = np.linalg.solve(weighted @ known + ridge, weighted @ values).astype(np.float32)
         error = values - known @ fit
-    return (terms.reshape(-1, 6) @ fit).reshape(lab.shape)
+    return (terms @ fit).reshape(lab.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
     for number, indexes in groupby(job.indexes, sampler.source_of):
         source, part = job.sources[number], None if sampler.is_windowed else sampler.part(number)
         encode_image = VariantEncoder(part.image).encode if part else encode_png
-        encode_mask = VariantEncoder(np.zeros_like(part.mask, "u1")).encode if part else encode_png
+        encode_mask = _mask_encoder(part.mask.shape).encode if part else encode_png
         for index in indexes:
             sample = sampler.sample(index, part)
             image_name, mask_name = sample_files(sampler.category, index)
@@ -80,6 +81,11 @@ def write_samples(root: Path, plan: str, sampler: Sampler, job: SampleJob) -> Re
             ).model_dump_json()
     receipt.keep(root, job_name)
     return receipt
+
+
+@lru_cache(maxsize=1)
+def _mask_encoder(shape: tuple[int, ...]) -> VariantEncoder:
+    return VariantEncoder(np.zeros(shape, np.uint8))
 
 
 def _seen(sample: Sample) -> tuple[list[DrawnDefect], str | None]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
@@ -162,30 +162,36 @@ class Generation:
         name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
         framed = frame(split.staged, settings, self.run, self.on_progress)
         rows = photo_rows(split, framed)
-        sampler = framed.sampler(settings, self.recipe.seed, textures)
-
         photo_jobs = batched(list(rows.items()), PHOTOS_PER_JOB)
-        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in framed.review.usable])
-        receipts = chain(
-            self.run(partial(write_photos, self.root), photo_jobs),
-            self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs),
-        )
-        total = len(photo_jobs) + len(sample_jobs)
-        self.record(split, framed, track(receipts, f"{name}: writing", total, self.on_progress))
+        # Sent first, so that the workers are busy while the examples are taken apart.
+        photos = self.run(partial(write_photos, self.root), photo_jobs)
 
-    def record(self, split: SplitCategory, framed: Framed, receipts: Iterable[Receipt]) -> None:
+        sampler = framed.sampler(settings, self.recipe.seed, textures)
+        sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in framed.review.usable])
+        samples = self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs)
+        total = len(photo_jobs) + len(sample_jobs)
+        receipts = track(chain(photos, samples), f"{name}: writing", total, self.on_progress)
+        self.record(split, framed, rows.values(), receipts)
+
+    def record(
+        self,
+        split: SplitCategory,
+        framed: Framed,
+        photos: Collection[Row],
+        receipts: Iterable[Receipt],
+    ) -> None:
         """Take note of a category's photos and samples as they are written."""
         name, settings = split.staged.name, self.recipe.settings_for(split.staged.name)
-        category, review, rows = framed.staged, framed.review, photo_rows(split, framed)
+        category, review = framed.staged, framed.review
         samples: dict[int, str] = {}
         for receipt in receipts:
             samples |= receipt.rows
             self.written.checksums.update(receipt.checksums)
             self.written.kinds.update(receipt.kinds)
 
-        self.lines.extend(row.model_dump_json() for row in rows.values())
+        self.lines.extend(row.model_dump_json() for row in photos)
         self.lines.extend(samples[index] for index in range(len(samples)))
-        self.counts.update((name, row.split, row.label) for row in rows.values())
+        self.counts.update((name, row.split, row.label) for row in photos)
         self.counts[name, "synthetic", 1] = len(samples)
         self.infos[name] = CategoryInfo(
             size=framed.framing.size,

@@ -176,7 +176,7 @@ class _Draft:
             (self.scratch / name).replace(job.root / final)
         jobs = batched(list(self.photos.items()), PHOTOS_PER_JOB)
         receipts = job.run(partial(write_photos, job.root), jobs)
-        job.record(self.split, self.framed, chain(receipts, [self.receipt]))
+        job.record(self.split, self.framed, self.photos.values(), chain(receipts, [self.receipt]))
 
 
 def _postscript(drafts: Sequence[_Draft]) -> str:

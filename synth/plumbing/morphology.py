@@ -48,10 +48,9 @@ class Regions:
     """The connected regions of a mask. Region 0 is everything else."""
 
     def __init__(self, mask: Mask) -> None:
-        _, self.labels, stats, _ = cv2.connectedComponentsWithStats(
-            mask.view(np.uint8), connectivity=4
-        )
-        self.areas: NDArray = stats[:, cv2.CC_STAT_AREA]
+        count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+        self.labels = labels.astype(np.intp)  # or NumPy converts them at each use
+        self.areas: NDArray = np.bincount(self.labels.ravel(), minlength=count)
 
     def overlap(self, other: Mask) -> NDArray:
         """How many of each region's pixels lie in another mask."""

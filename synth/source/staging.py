@@ -221,7 +221,8 @@ def _original_digest(pixels: np.ndarray, opaque: Mask | None) -> str:
     """In BGR order, as in every dataset so far: `evaluate compare` matches test photos by it."""
     digest = hashlib.sha256(str(pixels.shape).encode())
     for rows in strips(pixels):
-        digest.update((cv2.cvtColor(rows, cv2.COLOR_RGB2BGR) if rows.ndim == 3 else rows).tobytes())
+        bgr = cv2.cvtColor(rows, cv2.COLOR_RGB2BGR) if rows.ndim == 3 else rows
+        digest.update(np.ascontiguousarray(bgr).data)
     if opaque is not None:
         digest.update(np.packbits(opaque).data)
     return digest.hexdigest()

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..plumbing.errors import some
 from ..plumbing.images import Floats, as_grey, resize, resize_mask, working_shape
-from ..plumbing.jobs import spread
+from ..plumbing.jobs import spread, threaded
 from ..plumbing.morphology import around, dilate, disk
 from ..plumbing.progress import log
 from .alignment import evened
@@ -28,8 +28,9 @@ def without_twins(split: SplitCategory) -> SplitCategory:
     category = split.staged
     if not (category.examples and category.test):
         return split
-    goods = [_detail(item) for item in spread(category.train, COMPARED_GOODS)]
-    details = {item: _detail(item) for item in category.test if item.photo.defect_type}
+    goods = list(threaded(_detail, spread(category.train, COMPARED_GOODS)))
+    defective = [item for item in category.test if item.photo.defect_type]
+    details = dict(zip(defective, threaded(_detail, defective), strict=True))
     origin, kept, twins = category.source.origin, category.test, dict[str, str]()
     # A pit grows from shot to shot, so a twin's own twins are looked for too.
     waiting = [(item, item) for item in category.examples]
