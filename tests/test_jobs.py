@@ -7,12 +7,17 @@ from itertools import count, islice
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synth.plumbing.jobs import MOST_THREADS, _exit_with, threaded
+from synth.plumbing.jobs import MOST_THREADS, _exit_with, in_batches, threaded
 
 
 @given(st.lists(st.integers(), max_size=100))
 def test_threads_keep_the_order(numbers):
     assert list(threaded(str, numbers)) == list(map(str, numbers))
+
+
+@given(st.lists(st.integers(), max_size=20), st.integers(1, 8))
+def test_batches_keep_the_order(numbers, size):
+    assert list(in_batches(map, size)(str, iter(numbers))) == list(map(str, numbers))
 
 
 def test_threads_read_only_a_little_ahead():

@@ -90,7 +90,7 @@ def read_and_split(
     staged = stage(found, framings, scratch, run, on_progress)
     splits = []
     for category in staged:
-        split = without_twins(split_by_scene(category, recipe.seed))
+        split = without_twins(split_by_scene(category, recipe.seed, run))
         digests = {category.source.origin(s.photo): s.original_digest for s in category.photos}
         left_out = {digests[name]: twin for name, twin in (split.repeats | split.twins).items()}
         splits.append(replace(split, left_out=left_out))

@@ -106,7 +106,8 @@ def _grey_if_colourless(image: Image) -> Image:
     """One channel when a grey photo was saved with three."""
     if image.ndim == 2:
         return image
-    for red, green, blue in map(cv2.split, strips(image)):
+    middle = image[len(image) // 2, None]  # nearly every colour photo shows it in this row
+    for red, green, blue in map(cv2.split, [middle, *strips(image)]):
         if not (np.array_equal(red, green) and np.array_equal(green, blue)):
             return image
     return cv2.extractChannel(image, 1)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from .errors import DefectsmithError, some
@@ -21,6 +22,8 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # results 
 
 MOST_THREADS = 8  # more only queue for the interpreter
 _THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# Or glibc hands each freed image back to the system, and the next one faults every page in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -69,6 +72,19 @@ def threaded(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         yield from (future.result() for future in waiting)
 
 
+def in_batches(run: Map, size: int) -> Map:
+    """`run` for items that are too quick to be a job each."""
+
+    def each(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+        return chain.from_iterable(run(partial(_listed, function), batched(list(items), size)))
+
+    return each
+
+
+def _listed(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    return list(map(function, items))
+
+
 @contextmanager
 def job_map(workers: int | None = None, scheduler: str | None = None) -> Iterator[Map]:
     """Yield a `map` that runs on the scheduler's cluster, or else on local workers."""
@@ -92,7 +108,8 @@ def worker_pool(
 
     pool = loky.ProcessPoolExecutor(
         workers,
-        env=dict.fromkeys(_THREAD_COUNTS, str(threads)),
+        env=dict.fromkeys(_THREAD_COUNTS, str(threads))
+        | ({} if with_torch else _KEEP_FREED_MEMORY),
         initializer=_start_worker,
         initargs=(os.getpid(), with_torch),
     )

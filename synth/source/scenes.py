@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..plumbing.jobs import batched, spread, threaded
+from ..plumbing.jobs import Map, batched, spread, threaded
 from .likeness import Thumbnail, is_alike, is_same_scene
 
 NEIGHBOURS = 64  # listed for each photo
@@ -13,7 +13,9 @@ REPEAT_TRIES = 4
 ROWS_AT_ONCE = 512
 
 
-def find_scenes(photos: Sequence[Thumbnail], known: Iterable[tuple[int, int]] = ()) -> list[int]:
+def find_scenes(
+    photos: Sequence[Thumbnail], known: Iterable[tuple[int, int]] = (), run: Map = threaded
+) -> list[int]:
     """For each photo, the index of its scene's first shot. `known` pairs share a scene."""
     scenes = _Scenes(photos)
     for one, other in known:
@@ -28,7 +30,8 @@ def find_scenes(photos: Sequence[Thumbnail], known: Iterable[tuple[int, int]] = 
             if (m := next(strangers, None)) is not None:
                 asked[n] = min(n, m), max(n, m)
         new = sorted(set(asked.values()).difference(verdicts))
-        verdicts.update(zip(new, threaded(scenes.is_match, new), strict=True))
+        matches = run(_is_match, [(photos[one], photos[other]) for one, other in new])
+        verdicts.update(zip(new, matches, strict=True))
         for n, pair in asked.items():
             if verdicts[pair] and scenes.can_join(*pair):
                 scenes.join(*pair)
@@ -38,14 +41,21 @@ def find_scenes(photos: Sequence[Thumbnail], known: Iterable[tuple[int, int]] = 
     return [scenes.first_shot(n) for n in range(len(photos))]
 
 
-def find_repeats(photos: Sequence[Thumbnail], seen: Sequence[Thumbnail]) -> list[int | None]:
+def find_repeats(
+    photos: Sequence[Thumbnail], seen: Sequence[Thumbnail], run: Map = threaded
+) -> list[int | None]:
     """For each photo, the index of one in `seen` that shows the same scene, if any does."""
+    neighbours = ({n: seen[n] for n in row} for row in _nearest(photos, seen, REPEAT_TRIES))
+    return list(run(_repeated, zip(photos, neighbours, strict=True)))
 
-    def repeated(search: tuple[Thumbnail, list[int]]) -> int | None:
-        photo, neighbours = search
-        return next((n for n in neighbours if is_same_scene(seen[n], photo)), None)
 
-    return list(threaded(repeated, zip(photos, _nearest(photos, seen, REPEAT_TRIES), strict=True)))
+def _is_match(pair: tuple[Thumbnail, Thumbnail]) -> bool:
+    return is_same_scene(*pair)
+
+
+def _repeated(search: tuple[Thumbnail, dict[int, Thumbnail]]) -> int | None:
+    photo, neighbours = search
+    return next((n for n, other in neighbours.items() if is_same_scene(other, photo)), None)
 
 
 class _Scenes:
@@ -60,9 +70,6 @@ class _Scenes:
             self._earlier[n] = self._earlier[self._earlier[n]]
             n = self._earlier[n]
         return n
-
-    def is_match(self, pair: tuple[int, int]) -> bool:
-        return is_same_scene(self._photos[pair[0]], self._photos[pair[1]])
 
     def can_join(self, one: int, other: int) -> bool:
         """The first shots must be alike too, or a slow drift would chain all into one scene."""

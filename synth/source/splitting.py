@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..plumbing.errors import DefectsmithError
-from ..plumbing.jobs import threaded
+from ..plumbing.jobs import Map, in_batches, threaded
 from ..plumbing.progress import log
 from .likeness import Thumbnail
 from .scenes import find_repeats, find_scenes
-from .staging import Staged, StagedCategory
+from .staging import PHOTOS_PER_JOB, Staged, StagedCategory
 
 TEST_SHARE = 0.2  # of the good photos, when the folder has no good test photos
 
@@ -42,15 +42,16 @@ class SplitCategory:
         return SplitCategory(staged, self.scenes, {}, withheld=dict(sorted(verdicts.items())))
 
 
-def split_by_scene(category: StagedCategory, seed: int) -> SplitCategory:
+def split_by_scene(category: StagedCategory, seed: int, run: Map) -> SplitCategory:
     refuse_good_and_defective(category)
     good, name = category.train, category.name
-    thumbnails = list(threaded(_thumbnail, good))
-    scenes = find_scenes(thumbnails, _known_copies(good))
+    run = in_batches(run, PHOTOS_PER_JOB)  # on threads, comparisons queue for the interpreter
+    thumbnails = list(run(_thumbnail, good))
+    scenes = find_scenes(thumbnails, _known_copies(good), run)
     if len(set(scenes)) < len(good):
         log.info(f"{name}: the {len(good)} good photos show {_count_scenes(scenes)}.")
 
-    twins = repeated_tests(category, thumbnails)
+    twins = repeated_tests(category, thumbnails, run)
     origin = category.source.origin
     repeats = {origin(item.photo): origin(twin.photo) for item, twin in twins.items()}
     for item, twin in repeats.items():
@@ -97,11 +98,13 @@ def _scenes_to_test(scenes: Sequence[int], seed: int) -> set[int]:
     return chosen or {min(order, key=shots.__getitem__)}
 
 
-def repeated_tests(category: StagedCategory, trained: Sequence[Thumbnail]) -> dict[Staged, Staged]:
+def repeated_tests(
+    category: StagedCategory, trained: Sequence[Thumbnail], run: Map = threaded
+) -> dict[Staged, Staged]:
     """Each good test photo that repeats a training one, with that one."""
     tests = [item for item in category.test if not item.photo.defect_type]
     by_mark = {mark: item for item in reversed(category.train) for mark in copy_marks(item)}
-    found = find_repeats(list(threaded(_thumbnail, tests)), trained)
+    found = find_repeats(list(run(_thumbnail, tests)), trained, run)
     twins = {}
     for item, repeated in zip(tests, found, strict=True):
         if copies := [by_mark[mark] for mark in copy_marks(item) if mark in by_mark]:
