@@ -36,15 +36,17 @@ class Surface:
         self.image = image
         tones = with_channels(to_tones(cv2.pyrDown(image)), 3)
         self.exposure = float(np.median(tones[::4, ::4]))
-        self._tones = tones - np.float32(self.exposure)
+        # OpenCV interpolates four channels twice as fast as three.
+        self._tones = cv2.cvtColor(tones - np.float32(self.exposure), cv2.COLOR_RGB2RGBA)
 
     def tones_at(self, points: Points, sees_edge: bool) -> Floats:
         """For (rows, columns) of points, their tones less the photo's exposure."""
         pairs = points.astype(np.complex64, copy=False).view(np.float32)
         where = pairs.reshape(*points.shape, 2) * 0.5  # dividing complex numbers is slow
         border = cv2.BORDER_CONSTANT if sees_edge else cv2.BORDER_REPLICATE
-        beyond = (BEYOND_THE_FRAME,) * 3
-        return cv2.remap(self._tones, where, None, cv2.INTER_LINEAR, None, border, beyond)
+        beyond = (BEYOND_THE_FRAME,) * 4
+        tones = cv2.remap(self._tones, where, None, cv2.INTER_LINEAR, None, border, beyond)
+        return cv2.cvtColor(tones, cv2.COLOR_RGBA2RGB)
 
     def grain_at(self, points: Points) -> Points:
         """Its angle is twice the direction of edges and grain, and its length how clear that is."""

@@ -8,6 +8,7 @@ import zlib
 from itertools import groupby
 
 import numpy as np
+from imagecodecs import deflate_adler32, deflate_crc32  # ten times as fast as zlib's
 
 from ..plumbing.images import Image
 
@@ -60,7 +61,7 @@ def _deflate(rows: Image) -> _Piece:
     lines[:, 1 + step :] -= values[:, :-step]
     packer = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE)
     deflated = packer.compress(lines.data) + packer.flush(zlib.Z_SYNC_FLUSH)
-    return deflated, zlib.adler32(lines.data), lines.size
+    return deflated, deflate_adler32(lines.ravel().data), lines.size
 
 
 def _zlib_stream(pieces: list[_Piece]) -> bytes:
@@ -73,5 +74,5 @@ def _zlib_stream(pieces: list[_Piece]) -> bytes:
 
 
 def _chunk(kind: bytes, body: bytes = b"") -> bytes:
-    checksum = zlib.crc32(body, zlib.crc32(kind))
+    checksum = deflate_crc32(kind + body)
     return b"".join([len(body).to_bytes(4), kind, body, checksum.to_bytes(4)])
