@@ -121,18 +121,15 @@ def _write(
     on_progress: OnProgress,
 ) -> dict[str, str]:
     """Returns the new dataset's checksums."""
-    written, jobs = Receipt(), batched(copies, FILES_PER_JOB)
-    receipts = threaded(partial(_copy, dataset, root), jobs)
-    for receipt in track(receipts, "copying", len(jobs), on_progress):
-        written.checksums.update(receipt.checksums)
+    jobs = batched(copies, FILES_PER_JOB)
+    list(track(threaded(partial(_copy, dataset, root), jobs), "copying", len(jobs), on_progress))
+    written = Receipt(checksums={name: dataset.checksums[name] for name in copies})
     for name, content in rewritten.items():
         written.write(root, name, content)
     return written.checksums
 
 
-def _copy(dataset: Dataset, root: Path, names: Collection[str]) -> Receipt:
+def _copy(dataset: Dataset, root: Path, names: Collection[str]) -> None:
     # Not hard links, through which an edit to one dataset would damage the other.
-    receipt = Receipt()
     for name in names:
-        receipt.write(root, name, dataset.unchanged_bytes(name))
-    return receipt
+        (root / name).write_bytes(dataset.unchanged_bytes(name))
