@@ -20,6 +20,7 @@ from .inputs import Bench
 from .measuring import EVALUATE, SYNTH, Row, command, timed
 
 WRITE_ONLY = "OpenCV encoding, hashing and writing the same PNGs"
+EXAMPLES = 5
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
@@ -55,6 +56,8 @@ def synthesis(bench: Bench) -> Iterator[Row]:
     ):
         for count in counts:
             yield from _generating(bench, recipe, photos, count)
+    if sum(bool(photo.mask) for photo in bench.category.test) >= EXAMPLES:
+        yield from _generating(bench, "general", bench.large, 2500, EXAMPLES)
     with bench.workspace() as here:
         words = [SYNTH, "generate", "paper", "--source", bench.large, "--count", 20_000, "--out"]
         one, every = command(*words, here / "a", "--workers", 1), command(*words, here / "b")
@@ -83,19 +86,22 @@ def _sharing(size: str, root: Path, here: Path) -> Iterator[Row]:
         yield Row(f"export {name}, {size}, Python", seconds, *plain)
 
 
-def _generating(bench: Bench, recipe: str | Path, photos: Path, count: int) -> Iterator[Row]:
+def _generating(
+    bench: Bench, recipe: str | Path, photos: Path, count: int, examples: int = 0
+) -> Iterator[Row]:
     with bench.workspace() as here:
-        words = ["generate", recipe, "--source", photos, "--count", count]
+        words = ["generate", recipe, "--source", photos, "--count", count, "--examples", examples]
         times = {"command": command(SYNTH, *words, cwd=here).seconds}
-        loaded = synth.load_recipe(recipe, count=count)
+        loaded = synth.load_recipe(recipe, count=count, examples=examples)
         times["Python"] = timed(synth.generate, loaded, photos, here / "again")
         baselines = {WRITE_ONLY: _write_only(here / "out", here / "plain")}
         if bench.anomalib and recipe == "paper":
             _, figures = bench.peer(here, "synthesis", here / "out/part/train/good")
             baselines["anomalib's `make_synthetic_dataset`"] = count / figures["per_second"]
+    name = Path(recipe).stem + (f" with {examples} examples" if examples else "")
     for baseline in baselines.items():
         for interface, seconds in times.items():
-            what = f"generate {Path(recipe).stem}, {count:,} samples, {interface}"
+            what = f"generate {name}, {count:,} samples, {interface}"
             yield Row(what, seconds, *baseline, f"{count / seconds:.0f} samples/s")
 
 
