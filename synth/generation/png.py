@@ -61,7 +61,7 @@ def _deflate(rows: Image) -> _Piece:
     lines[:, 1 + step :] -= values[:, :-step]
     packer = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE)
     deflated = packer.compress(lines.data) + packer.flush(zlib.Z_SYNC_FLUSH)
-    return deflated, deflate_adler32(lines.ravel().data), lines.size
+    return deflated, deflate_adler32(lines.tobytes()), lines.size
 
 
 def _zlib_stream(pieces: list[_Piece]) -> bytes:
