@@ -13,7 +13,8 @@ from ..plumbing.progress import log
 from ..source.arrays import Arrays
 from ..source.staging import Staged, StagedCategory
 from .donors import Layout
-from .proposing import Proposer, within_box
+from .outlines import within_box
+from .proposing import Proposer
 
 COMPARED_GOODS = 32
 
