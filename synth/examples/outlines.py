@@ -8,7 +8,7 @@ from ..plumbing.morphology import Regions, around, closed, dilate, disk
 from .cues import contrast
 from .tones import filled, magnitude, smooth, to_tones
 
-GROUND = 25  # pixels, across which the surface around a mark is taken
+GROUND = 41  # pixels, across which the surface around a mark is taken
 CLEAR = 4  # times the photo's usual contrast
 
 
@@ -17,12 +17,12 @@ def of_mark(image: Image, seeds: Mask, allowed: Mask) -> Mask:
     change, seeds = contrast(image, GROUND), dilate(seeds, disk(3))
     top, grain = change[seeds].max(), np.percentile(change, 75) + 0.002
     found = allowed & (change > min(0.45 * top, CLEAR * grain))
-    return _joined(found, seeds & (change > 0.7 * top), 5)
+    return _joined(found, seeds & (change > 0.7 * top), 9)
 
 
 def of_difference(difference: Floats, seeds: Mask) -> Mask:
     """A difference from good parts shows only a defect's boldest bits, so wide gaps are closed."""
-    return _joined(difference > min(0.35 * difference[seeds].max(), 0.55), seeds, 13)
+    return _joined(difference > min(0.3 * difference[seeds].max(), 0.55), seeds, 13)
 
 
 def within_box(image: Image, box: Mask) -> Mask | None:
