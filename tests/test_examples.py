@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -145,10 +146,16 @@ def test_defects_under_train_are_examples(gear, tmp_path, extra, examples):
 def test_a_proposal_finds_the_defect_and_none_in_a_good_photo(staging, layout):
     *goods, unseen = (render(staging, 128, np.random.default_rng(n))[0] for n in range(13))
     proposer, (image, mask) = Proposer(goods, layout), flawed(staging, 20, 128)
-    assert proposer.propose(image).is_credible
-    proposed = proposer.propose(image).mask
-    assert proposed[mask].mean() > 0.7 and overlap(proposed, mask) > 0.2
+    proposal = proposer.propose(image)
+    assert proposal.is_credible and not replace(proposal, rival=proposal.boldness).is_credible
+    assert proposal.mask[mask].mean() > 0.7 and overlap(proposal.mask, mask) > 0.4
     assert not proposer.propose(unseen).is_credible
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_blank_photos_of_mixed_sizes_and_channels_give_no_proposal(count):
+    *goods, image = (np.full((32 + n, 40, 3)[: 2 + n % 2], 90, np.uint8) for n in range(count + 1))
+    assert not Proposer(goods, Layout(False, False)).propose(image).is_credible
 
 
 def test_a_proposed_mask_can_be_replaced_and_a_clean_photo_is_dropped(photos, tmp_path):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..plumbing.images import Floats, Image, Mask
-from ..plumbing.morphology import Regions, around, closed, dilate, disk
+from ..plumbing.morphology import Regions, around, closed, dilate, disk, square
 from .cues import contrast
 from .tones import filled, magnitude, smooth, to_tones
 
@@ -22,7 +22,9 @@ def of_mark(image: Image, seeds: Mask, allowed: Mask) -> Mask:
 
 def of_difference(difference: Floats, seeds: Mask) -> Mask:
     """A difference from good parts shows only a defect's boldest bits, so wide gaps are closed."""
-    return _joined(difference > min(0.3 * difference[seeds].max(), 0.55), seeds, 13)
+    level = min(0.3 * difference[seeds].max(), 0.55)
+    halo = 0.3 * cv2.dilate(difference, square(15))  # a stark defect is blurred far outwards
+    return _joined(difference > np.maximum(level, halo), seeds, 13)
 
 
 def within_box(image: Image, box: Mask) -> Mask | None:
