@@ -152,6 +152,15 @@ def test_a_proposal_finds_the_defect_and_none_in_a_good_photo(staging, layout):
     assert not proposer.propose(unseen).is_credible
 
 
+def test_a_wide_stain_is_proposed_whole():
+    staging = Staging("none", pattern="speckle")
+    *goods, image = (render(staging, 128, np.random.default_rng(n))[0] for n in range(4))
+    stain = cv2.circle(np.zeros((128, 128), np.uint8), (60, 70), 28, 1, -1) > 0
+    image[stain] //= 2
+    proposal = Proposer(goods, Layout(True, False)).propose(image)
+    assert proposal.is_credible and overlap(proposal.mask, stain) > 0.8
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_blank_photos_of_mixed_sizes_and_channels_give_no_proposal(count):
     *goods, image = (np.full((32 + n, 40, 3)[: 2 + n % 2], 90, np.uint8) for n in range(count + 1))

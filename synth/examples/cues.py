@@ -1,16 +1,17 @@
-"""Maps of what may be a defect in a photo: marks, spots, and differences from good parts."""
+"""Maps of what may be a defect in a photo: marks, stains, spots and differences from good parts."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from ..plumbing.images import Floats, Image, as_grey
+from ..plumbing.images import Floats, Image, as_grey, resize
 from ..plumbing.morphology import square
 from .overlay import bent_onto, laid_over
 from .tones import magnitude, smooth, to_tones, with_channels
 
 NEAREST = 10
+STAIN_GROUND = 141  # pixels, across which the surface around a stain is taken
 
 
 def contrast(image: Image, ground: int) -> Floats:
@@ -27,6 +28,12 @@ def marks(image: Image) -> Floats:
         line.ravel()[margin:-margin] = 0
         change = np.maximum(change - 2 * cv2.dilate(line, square(5)), 0)
     return change / (np.percentile(change, 75) + 0.004)
+
+
+def stains(image: Image) -> Floats:
+    """Areas too wide for the other cues, which see only their rims."""
+    change = smooth(contrast(cv2.pyrDown(cv2.pyrDown(image)), STAIN_GROUND // 4), 2)
+    return resize(change / (np.percentile(change, 75) + 0.02), image.shape)
 
 
 def spots(image: Image, width: int) -> Floats:

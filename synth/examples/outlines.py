@@ -8,13 +8,12 @@ from ..plumbing.morphology import Regions, around, closed, dilate, disk, square
 from .cues import contrast
 from .tones import filled, magnitude, smooth, to_tones
 
-GROUND = 41  # pixels, across which the surface around a mark is taken
 CLEAR = 4  # times the photo's usual contrast
 
 
-def of_mark(image: Image, seeds: Mask, allowed: Mask) -> Mask:
+def of_mark(image: Image, seeds: Mask, allowed: Mask, ground: int) -> Mask:
     """A mark ends at about half its height, or later if it is still clear of the grain."""
-    change, seeds = contrast(image, GROUND), dilate(seeds, disk(3))
+    change, seeds = contrast(image, ground), dilate(seeds, disk(3))
     top, grain = change[seeds].max(), np.percentile(change, 75) + 0.002
     found = allowed & (change > min(0.45 * top, CLEAR * grain))
     return _joined(found, seeds & (change > 0.7 * top), 9)

@@ -19,10 +19,11 @@ OVERLAID_PHOTOS = 12  # good ones that the others are laid over, which is slow
 CREDIBLE = 1.25  # times the boldest score that good photos usually reach
 RIVAL = 0.75  # of the boldest score: with as much elsewhere, either place may be the defect
 PLACES = (80, 80)  # the grid on which good photos' cues are remembered
+MARK_GROUND = 41  # pixels, across which the surface around a mark is taken
 BORDER = 0.03  # of the frame, where slivers of background come and go
-# Sums of cues, which harmless marks seldom raise together: one for lines and one for pits.
-# The cues are marks, three sizes of spots, and two of novelty.
-MIXTURES = ((1, 0, 0, 0, 1, 1), (0, 1, 1, 1, 1, 0))
+# Sums of cues, which harmless marks seldom raise together: for lines, pits and stains.
+# The cues are marks, three sizes of spots, two of novelty, and stains.
+MIXTURES = ((1, 0, 0, 0, 1, 1, 0), (0, 1, 1, 1, 1, 0, 0), (0, 0, 0, 0, 0, 0, 1))
 
 
 @dataclass(frozen=True)
@@ -84,17 +85,22 @@ class _Marks:
         self._weights = np.divide(MIXTURES, _usual_peak(found, 85), dtype=np.float32)
         sums = (np.tensordot(self._weights, own, 1) for own in found)
         self._weights /= _usual_peak(sums, 85)[:, None]
+        self._weights[-1] *= 0.7  # uneven light passes for a faint stain
 
     def find(self, image: Image) -> tuple[Floats, Mask]:
         sums = np.tensordot(self._weights, self._places.discounted(self._cues(image)), 1)
         score = sums[_peak(sums).argmax()]
-        return score, outlines.of_mark(image, _seeds(score), score > 0.5)
+        seeds, stains = _seeds(score), sums[-1]
+        # A stain's rim may be bolder than the stain, but its mask is the whole of it.
+        if stains[dilate(seeds, square(15))].max() > 1:
+            return score, outlines.of_mark(image, seeds, sums.max(0) > 0.5, cues.STAIN_GROUND)
+        return score, outlines.of_mark(image, seeds, score > 0.5, MARK_GROUND)
 
     def _cues(self, image: Image, without: int | None = None) -> Floats:
         broad = resize(cues.spots(cv2.pyrDown(image), 17), image.shape)
         spots = [cues.spots(image, 7), cues.spots(image, 17), broad]
         novelties = [bank.novelty(image, without) for bank in self._banks]
-        return np.array([cues.marks(image), *spots, *novelties])
+        return np.array([cues.marks(image), *spots, *novelties, cues.stains(image)])
 
 
 class _Places:
