@@ -22,7 +22,8 @@ class PatchBank:
 
     def __init__(self, goods: Sequence[Image], shrink: int) -> None:
         self._shrink, rng = shrink, np.random.default_rng(0)
-        tried = [rng.permutation(np.vstack(self._patches(good)))[:TRIED].copy() for good in goods]
+        every = (self._patches(good).reshape(-1, WIDTH**2) for good in goods)
+        tried = [rng.permutation(own)[:TRIED].copy() for own in every]
         sample = np.vstack(tried)
         variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
         # Half whitened: fine detail counts beside the broad shading, and noise does not take over.
@@ -38,7 +39,8 @@ class PatchBank:
         """In multiples of the novelty nearby. `without` is a good photo to leave out."""
         patches = self._patches(image)
         known = np.vstack([own for n, own in enumerate(self._kept) if n != without])
-        gaps = smooth(_gaps(np.vstack(patches) @ self._axes, known).reshape(patches.shape[:2]), 0.8)
+        gaps = _gaps(patches.reshape(-1, WIDTH**2) @ self._axes, known)
+        gaps = smooth(gaps.reshape(patches.shape[:2]), 0.8)
         gaps /= cv2.blur(gaps, (15, 15)) + np.percentile(gaps, 75) + 1e-4
         return resize(gaps, image.shape[:2])
 

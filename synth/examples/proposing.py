@@ -78,23 +78,28 @@ class _Marks:
         if len(goods) == 1:  # turned over, it is nearly a second photo
             goods = [goods[0], cv2.flip(goods[0], -1)]
         self._banks = [PatchBank(goods, shrink) for shrink in (2, 4)]
-        found = [self._cues(good, n).astype(np.float16) for n, good in enumerate(goods)]
+        found: list[np.ndarray] = [
+            self._cues(good, n).astype(np.float16) for n, good in enumerate(goods)
+        ]
         self._places = _Places(found, turns, reach=5, floor=0.5)
         for own, discounted in zip(found, self._places.of_goods(found), strict=True):
             own[:] = discounted  # in place, since all are held at once
         self._weights = np.divide(MIXTURES, _usual_peak(found, 85), dtype=np.float32)
-        sums = (np.tensordot(self._weights, own, 1) for own in found)
+        sums = (self._sums(own) for own in found)
         self._weights /= _usual_peak(sums, 85)[:, None]
         self._weights[-1] *= 0.7  # uneven light passes for a faint stain
 
     def find(self, image: Image) -> tuple[Floats, Mask]:
-        sums = np.tensordot(self._weights, self._places.discounted(self._cues(image)), 1)
+        sums = self._sums(self._places.discounted(self._cues(image)))
         score = sums[_peak(sums).argmax()]
         seeds, stains = _seeds(score), sums[-1]
         # A stain's rim may be bolder than the stain, but its mask is the whole of it.
         if stains[dilate(seeds, square(15))].max() > 1:
             return score, outlines.of_mark(image, seeds, sums.max(0) > 0.5, cues.STAIN_GROUND)
         return score, outlines.of_mark(image, seeds, score > 0.5, MARK_GROUND)
+
+    def _sums(self, found: Floats) -> Floats:
+        return np.einsum("mc,cij->mij", self._weights, found.astype(np.float32))
 
     def _cues(self, image: Image, without: int | None = None) -> Floats:
         broad = resize(cues.spots(cv2.pyrDown(image), 17), image.shape)
@@ -126,7 +131,7 @@ class _Places:
 
 def _seeds(score: Floats) -> Mask:
     """The boldest place, and any other that is credible and nearly as bold."""
-    peak = _peak(score)
+    peak = float(_peak(score))
     return _inner(score) >= min(peak, max(CREDIBLE, 0.7 * peak))
 
 
