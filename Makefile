@@ -23,9 +23,9 @@ test: .venv/installed-dev
 
 # The parts are rendered, not photographed, and the schedule is cut short.
 demo: .venv/installed
-	test -d demo/rendered_parts || $(BIN)/synth render demo/rendered_parts
-	$(BIN)/synth generate paper --source demo/rendered_parts --out demo/dataset --count 400 --overwrite
-	$(BIN)/evaluate run --synth-dir demo/dataset --out demo/run --steps 80 --overwrite
+	test -f demo/parts/recipe.yaml || $(BIN)/synth render demo/parts
+	$(BIN)/synth generate demo/parts/recipe.yaml --out demo/dataset --overwrite
+	$(BIN)/evaluate run --synth-dir demo/dataset --out demo/run --steps 150 --overwrite
 
 .venv-anomalib/installed:
 	$(PYTHON) -m venv .venv-anomalib

@@ -222,16 +222,18 @@ def export(folder: Path, format_: str, classes: bool, out: Path) -> None:
 
 @main.command()
 @click.argument("folder", type=PATH)
-def render(folder: Path) -> None:
-    """Write rendered sample parts to FOLDER, to try things without photos.
+@click.option("--walkthrough", is_flag=True, help="Write the folders that the walkthrough uses.")
+def render(folder: Path, walkthrough: bool) -> None:
+    """Write rendered gears to FOLDER, to try things without photos.
 
     \b
-    Example:
-      synth render parts/
+    Examples:
+      synth render parts/ && synth generate parts/recipe.yaml
+      synth render tour/ --walkthrough
     """
-    from .rendered import write_sample_parts
+    from .demo import write_demo, write_walkthrough
 
-    write_sample_parts(folder)
+    (write_walkthrough if walkthrough else write_demo)(folder)
     click.echo(f"Wrote rendered parts to {folder}. They are drawings, not photographs.")
 
 

@@ -1,4 +1,4 @@
-"""Rendered parts with known outlines, for the demo, the gallery and tests. Not photographs."""
+"""Rendered parts with known outlines, for `demo.py`, the gallery and tests. Not photographs."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -9,7 +9,7 @@ from .helpers import REPOSITORY
 # Each may import only from those before it.
 ORDER = {
     "synth": "plumbing recipe dataset source foreground defects examples generation "
-    "curation rendered cli",
+    "curation rendered demo cli",
     "evaluate": "options settings calibration inspection tensors backbones densities training "
     "methods models results report prediction runs cli",
 }
