@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PHOTOS_OPTION := $(if $(PHOTOS),--photos "$(PHOTOS)")
 
-.PHONY: install test demo benchmark gpu
+.PHONY: install test demo picture benchmark gpu
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ demo: .venv/installed
 	test -f demo/parts/recipe.yaml || $(BIN)/synth render demo/parts
 	$(BIN)/synth generate demo/parts/recipe.yaml --out demo/dataset --overwrite
 	$(BIN)/evaluate run --synth-dir demo/dataset --out demo/run --steps 150 --overwrite
+
+picture: demo
+	$(BIN)/python docs/make_picture.py
 
 .venv-anomalib/installed:
 	$(PYTHON) -m venv .venv-anomalib
