@@ -99,7 +99,7 @@ def stamped(image: Image, part: Mask, rng: Generator) -> Image:
     ink, (x, y) = np.zeros(part.shape, np.uint8), _place(part, rng, margin=16)
     cv2.circle(ink, (x, y), 10, 255, 1, cv2.LINE_AA)
     cv2.circle(ink, (x, y), 3, 255, cv2.FILLED, cv2.LINE_AA)
-    return _shaded(image, ink.astype(np.float32) / 255, np.array([0.4, 0.55, 2.2]))
+    return _shaded(image, ink.astype(np.float32) / np.float32(255), np.array([0.4, 0.55, 2.2]))
 
 
 def _chipped(image: Image, part: Mask, rng: Generator) -> tuple[Image, Mask]:
@@ -132,7 +132,7 @@ def _stroke(centre: tuple[int, int], reach: float, rng: Generator) -> Floats:
     """How much of each pixel a thin, slightly curved line covers."""
     ink, axes = np.zeros((SIZE, SIZE), np.uint8), (round(reach), int(rng.integers(1, 5)))
     cv2.ellipse(ink, centre, axes, rng.uniform(0, 360), 20, 160, 255, 1, cv2.LINE_AA)
-    return ink.astype(np.float32) / 255
+    return ink.astype(np.float32) / np.float32(255)
 
 
 def _shaded(image: Image, cover: Floats, gain: float | np.ndarray) -> Image:
