@@ -1,32 +1,39 @@
-"""Storing a density's triangular matrices without their zeros, which are half of a model."""
+"""Storing the densities' triangular matrices, which are most of a model, in a quarter of the room.
+
+Each is kept without its zeros, in half precision, over a power of two that keeps it in range.
+"""
 
 import torch
 from torch import Tensor
 
 State = dict[str, Tensor]
 
-PACKED = ".triangles"
+TRIANGLES, SCALES = ".triangles", ".scales"
 
 
 def packed(state: State) -> State:
-    return dict(_packed(name, tensor) for name, tensor in state.items())
+    result = {}
+    for name, tensor in state.items():
+        if name.endswith("whitening") and tensor.ndim == 3:
+            triangles = tensor.flatten(1).index_select(1, _upper(tensor))
+            scales = triangles.abs().amax(1, keepdim=True).log2().ceil().exp2()
+            result |= {name + TRIANGLES: (triangles / scales).half(), name + SCALES: scales}
+        else:
+            result[name] = tensor.contiguous()
+    return result
 
 
-def unpacked(saved: State, blank: State) -> State:
-    """The matrices are unpacked into the `blank` state, which says how large they may be."""
-    state = {name: tensor for name, tensor in saved.items() if not name.endswith(PACKED)}
-    for name in saved.keys() - state.keys():
-        matrices = state[name.removesuffix(PACKED)] = blank[name.removesuffix(PACKED)].zero_()
-        matrices.flatten(1).index_copy_(1, _upper(matrices), saved[name])
+def unpacked(saved: State, own: State) -> State:
+    """The matrices are unpacked into a detector's `own` state, which says how large they may be."""
+    state = dict(saved)
+    for name in (key.removesuffix(TRIANGLES) for key in saved if key.endswith(TRIANGLES)):
+        triangles = state.pop(name + TRIANGLES).float() * state.pop(name + SCALES)
+        state[name] = own[name].zero_()
+        state[name].flatten(1).index_copy_(1, _upper(own[name]), triangles)
     return state
 
 
-def _packed(name: str, tensor: Tensor) -> tuple[str, Tensor]:
-    if name.endswith("whitening") and tensor.ndim == 3:
-        return name + PACKED, tensor.flatten(1).index_select(1, _upper(tensor))
-    return name, tensor.contiguous()
-
-
 def _upper(matrices: Tensor) -> Tensor:
-    rows, columns = torch.triu_indices(matrices.shape[1], matrices.shape[2]).to(matrices.device)
-    return rows * matrices.shape[2] + columns
+    side = matrices.shape[1]
+    rows, columns = torch.triu_indices(side, side).to(matrices.device)
+    return rows * side + columns
