@@ -20,9 +20,7 @@ from ..training.trainer import Trainer
 from .views import view_features, views_each, views_of
 
 WORKING_BYTES = 128  # for each pixel of an image that passes through a backbone
-PIXELS_TOGETHER = 1_300_000  # each step passes over all the covariances, so photos share one
-
-AllMoments = dict[str, Moments]  # of each density, by its name
+PIXELS_TOGETHER = 1_000_000  # each step passes over all the covariances, so photos share one
 
 
 class Validation:
@@ -41,13 +39,12 @@ class Validation:
         stages = range(len(detector.trunk.stages) if detector.heads else 0)
         self._stages = [Shelf(len(shots), spare // 2 ** (n + 2)) for n in stages]
         self._latest: dict[str, Tensor] = {}  # a large frame fits no shelf, but is wanted twice
+        self._total = self._moments(self._tracked(shots, "fitting"))
 
-        folds = [fold for fold in deal(trainer.scenes, detector.settings.folds) if fold]
-        kept = self._fit(folds, room=spare // 3)
         self.distances: dict[str, Evidence] = {}  # by file name
-        for fold in self._tracked(folds, "cross-validating"):
-            self._become(detector, self._rest(kept.pop(0)) if kept else self._without(fold))
-            self.distances |= self._of_photos(fold)
+        folds = deal(trainer.scenes, detector.settings.folds)
+        for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
+            self.distances |= self.distances_without(fold, fold)
             probes = [row for scene in fold for row in scene.probes] if with_probes else []
             self.distances |= self._distances(probes, views=1)
 
@@ -55,11 +52,13 @@ class Validation:
         self, left_out: Collection[Scene], scored: Sequence[Scene]
     ) -> dict[str, Evidence]:
         self.finish(self.detector, left_out)
-        return self._of_photos(scored)
+        return self._distances([scene.photo for scene in reversed(scored)], self._views)
 
     def finish(self, detector: Detector, left_out: Collection[Scene]) -> None:
         """Give a detector with these features the densities of all scenes but some."""
-        self._become(detector, self._without(left_out))
+        moments = self._without(left_out)
+        for name, density in detector.densities().items():
+            density.finish(moments[name])
 
     def set_aside(self, strays: Collection[Scene]) -> None:
         self._total = self._without(strays)
@@ -76,28 +75,11 @@ class Validation:
         kept = [own for shelf in self._stages if (own := shelf.get(row.file_name)) is not None]
         return [own.float() for own in kept] if len(kept) == len(self._stages) else []
 
-    def _fit(self, folds: Sequence[Sequence[Scene]], room: int) -> list[AllMoments]:
-        """Total the folds' moments. Returns those of the first folds, as far as there is room."""
-        self._total, kept = self._moments([]), []
-        each = sum(moments.scatter.nbytes for moments in self._total.values())
-        for number, fold in enumerate(self._tracked(folds, "fitting"), 1):
-            own = self._moments(_shots(fold))
-            for name, moments in own.items():
-                self._total[name].merge(moments)
-            kept += [own] if number * each <= room else []
-        return kept
-
-    def _become(self, detector: Detector, moments: AllMoments) -> None:
-        for name, density in detector.densities().items():
-            density.finish(moments[name])
-
-    def _without(self, scenes: Collection[Scene]) -> AllMoments:
-        return self._rest(self._moments(_shots(scenes)))
-
-    def _rest(self, some: AllMoments) -> AllMoments:
+    def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
+        some = self._moments(_shots(scenes))
         return {name: own.take_from(self._total[name]) for name, own in some.items()}
 
-    def _moments(self, shots: Iterable[Row]) -> AllMoments:
+    def _moments(self, shots: Iterable[Row]) -> dict[str, Moments]:
         densities = self.detector.densities()
         moments = {name: density.no_moments() for name, density in densities.items()}
         for some in self._together(shots, self._views) if densities else ():
@@ -105,9 +87,6 @@ class Validation:
             for name, density in densities.items():
                 density.gather(moments[name], features)
         return moments
-
-    def _of_photos(self, scenes: Sequence[Scene]) -> dict[str, Evidence]:
-        return self._distances([scene.photo for scene in reversed(scenes)], self._views)
 
     def _distances(self, rows: Sequence[Row], views: int) -> dict[str, Evidence]:
         found: dict[str, Evidence] = {row.file_name: {} for row in rows}
