@@ -69,19 +69,18 @@ class PatchSettings(MethodSettings):
 
     third_stage_blocks: Count = 3  # later blocks describe ImageNet's classes more than surfaces
     features: Width = 448  # a wider backbone is thinned to this many
-    thinning: tuple[Count, Count, Count] = (1, 1, 1)  # then each stage keeps one in this many
     regions_across: Count = 10
     kinds: Count = 32  # of surface, in the density that is not tied to places
-    views: int = 600
+    views: int = 400
     pooling: Share = 0.05  # of the regions' mean covariance, added to each
     floor: Share = 0.01  # of the mean variance, added to each variance
 
     heads: int = Field(2, ge=1, le=4)  # each learns from its own share of the good photos
-    head_width: Width = 64
+    head_width: Width = 32
     head_prior: float = -3  # most cells are neither defect nor part
-    steps: int = 1000
+    steps: int = 600
     crop: int = 96
-    crop_uses: Count = 4  # steps that a crop's features serve, on average
+    crop_uses: Count = 3  # steps that a crop's features serve, on average
     synthetic_per_step: int = 20
     real_per_step: int = 4  # if the dataset has examples
     good_per_step: int = 12

@@ -10,7 +10,6 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "patch": {
         "third_stage_blocks": 3,
         "features": 448,
-        "thinning": (1, 1, 1),
         "regions_across": 10,
         "heads": 1,
         "head_width": 96,

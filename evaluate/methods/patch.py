@@ -35,9 +35,8 @@ class Patch(Detector):
         super().__init__(settings, trunk.down_to(16), size)
         trunk.shorten_last_stage(settings.third_stage_blocks)
         self.heads.extend(Head(trunk.channels, settings) for _ in range(settings.heads))
-        every = max(sum(trunk.channels) // settings.features, 1)
-        self.every = [every * thinning for thinning in settings.thinning]
-        widths = [math.ceil(n / every) for n, every in zip(trunk.channels, self.every, strict=True)]
+        self.every = max(sum(trunk.channels) // settings.features, 1)
+        widths = [math.ceil(count / self.every) for count in trunk.channels]
         width = sum(widths)
         grid = grid_shape(size, settings.stride)
         block = max(2, round(math.sqrt(math.prod(grid)) / settings.regions_across))
@@ -53,7 +52,7 @@ class Patch(Detector):
         self.filters, self.place, self.fusion = Filters(grid), Place(grid, settings), Fusion()
 
     def features(self, stages: list[Tensor]) -> Tensor:
-        fine, middle, coarse = (own[:, ::n] for own, n in zip(stages, self.every, strict=True))
+        fine, middle, coarse = (stage[:, :: self.every] for stage in stages)
         coarse = enlarge(smooth(coarse), 2, middle.shape[2:])
         return torch.cat([smooth(smooth(fine, stride=2)), smooth(middle), coarse], 1)
 
