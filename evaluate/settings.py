@@ -71,7 +71,7 @@ class PatchSettings(MethodSettings):
     features: Width = 448  # a wider backbone is thinned to this many
     regions_across: Count = 10
     kinds: Count = 32  # of surface, in the density that is not tied to places
-    views: int = 400
+    views: int = 600
     pooling: Share = 0.05  # of the regions' mean covariance, added to each
     floor: Share = 0.01  # of the mean variance, added to each variance
 
