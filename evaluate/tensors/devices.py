@@ -39,7 +39,8 @@ def devices_for(name: str | None) -> list[str]:
 
 def describe(device: torch.device) -> str:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
-    threads = f", {torch.get_num_threads()} threads" if device.type == "cpu" else ""
+    count = torch.get_num_threads()
+    threads = f", {count} thread{'s' * (count > 1)}" if device.type == "cpu" else ""
     return f"{name}{threads}, {'bf16' if has_native_bf16(device) else 'fp32'}"
 
 

@@ -57,7 +57,7 @@ def _class_names(dataset: Dataset) -> list[str]:
     unseen = sorted({name for row in masked for name in classes_of(row)} - learnt)
     if unseen:
         log.info(
-            f"Only the real test photos have the classes {some(map(repr, unseen))}. To train on "
-            "one, give examples of it, or name it as a kind's `defect_class` in the recipe."
+            f"Only the real test photos show {some(map(repr, unseen))}. To train on such a "
+            "class, give examples of it, or name it as a kind's `defect_class` in the recipe."
         )
     return sorted(learnt) + unseen or [UNNAMED]
