@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from synth_eval.results.records import read_run
-
 from .inputs import Bench, write_many
 from .measuring import EVALUATE, SYNTH, Cost, Row, command
 
@@ -13,9 +11,7 @@ GENERATION_CAP, EVALUATION_CAP = 1500, 4000  # megabytes
 def scale(bench: Bench) -> Iterator[Row]:
     usual, tenfold = _costs(bench, 300, 2500, 3), _costs(bench, 3000, 25_000, 30)
     for name, cost in tenfold.items():
-        note = (
-            f"{cost.megabytes:.0f} MB, from {usual[name].megabytes:.0f}" if cost.megabytes else ""
-        )
+        note = f"{cost.megabytes:.0f} MB, from {usual[name].megabytes:.0f}"
         what = f"{name}, 3,000 photos, 25,000 samples and 30 examples"
         yield Row(what, cost.seconds, "ten times a tenth of it", 10 * usual[name].seconds, note)
 
@@ -25,11 +21,9 @@ def _costs(bench: Bench, photos: int, samples: int, examples: int) -> dict[str, 
         write_many(sorted(bench.large.glob("train/good/*")), photos, bench.large, here / "part")
         generate = [SYNTH, "generate", "general", "--source", "part", "--count", samples]
         generate += ["--examples", examples]
-        evaluate = [EVALUATE, "run", "--synth-dir", "out"]
-        costs = {
+        evaluate = [EVALUATE, "run", "--synth-dir", "out", "--method", "patch"]
+        return {
             "generate": command(*generate, cwd=here, cap_megabytes=GENERATION_CAP),
             "verify": command(SYNTH, "verify", "out", cwd=here, cap_megabytes=GENERATION_CAP),
-            "a default run": command(*evaluate, cwd=here, cap_megabytes=EVALUATION_CAP),
+            "patch": command(*evaluate, cwd=here, cap_megabytes=EVALUATION_CAP),
         }
-        results = read_run(here / "runs/out").results
-        return costs | {result.method: Cost(result.seconds) for result in results}

@@ -134,7 +134,7 @@ def init(folder: Path, out: Path) -> None:
                 " to ".join(
                     dict.fromkeys(f"{w}×{h}" for h, w in (found.sizes[0], found.sizes[-1]))
                 ),
-                f"down {found.scale:.1f}×" if found.scale >= 1 else f"up {1 / found.scale:.1f}×",
+                _scaling(found.scale),
                 f"object, {found.part_area:.0%} of the frame" if found.part_area else "texture",
             )
             for found in findings
@@ -287,3 +287,8 @@ def schema() -> None:
     from .recipe.schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))
+
+
+def _scaling(scale: float) -> str:
+    times = round(max(scale, 1 / scale), 1)
+    return "no" if times == 1 else f"{'down' if scale > 1 else 'up'} {times}×"
