@@ -30,6 +30,8 @@ class KnownMarks(nn.Module):
 
     def add(self, density: Gaussians, features: Tensor, chosen: Tensor) -> None:
         """Learn the cells that (N, 1, h, w) `chosen` marks."""
+        if not chosen.any():
+            return
         if not len(self):
             self.whitening.copy_(density.shared_whitening())
         new = self._directions(density, features)[chosen[:, 0]]

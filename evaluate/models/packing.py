@@ -12,7 +12,7 @@ TRIANGLES, SCALES = ".triangles", ".scales"
 
 
 def packed(state: State) -> State:
-    result = {}
+    result: State = {}
     for name, tensor in state.items():
         if name.endswith("whitening") and tensor.ndim == 3:
             triangles = tensor.flatten(1).index_select(1, _upper(tensor))
