@@ -4,15 +4,21 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from synth import DefectsmithError
+from synth.plumbing.progress import silent
 from synth.rendered import Staging, render
 from synth_eval import Options, predict
 from synth_eval.calibration.scenes import Scene
 from synth_eval.calibration.strays import suspects
+from synth_eval.models.fitting import fit_model
+from synth_eval.models.validation import Validation
 from synth_eval.results import wording
+from synth_eval.settings import settings_for
+from synth_eval.training.trainer import Trainer
 
 from .helpers import quick_generate, save
 
@@ -53,8 +59,18 @@ def test_strays_are_named_shown_and_kept_out_of_the_fit_and_the_threshold(
     assert (made.folder / "report.html").read_text().count("<b>Set aside</b>") == 2
 
 
-def test_a_foreign_part_is_a_stray_to_whole_frame_methods_too(run, spoilt):
-    assert STRAYS[0] in run(spoilt.root, method="classifier").run.results[0].strays
+@pytest.mark.parametrize("method", ["pretrained", "classifier"])
+def test_whole_frame_methods_set_their_threshold_as_if_a_stray_had_never_been_there(
+    method, spoilt, weights
+):
+    options = Options("resnet18", weights, device="cpu")
+    fitted = fit_model(spoilt, "rendered_gear", settings_for(method, 3), options)
+    assert STRAYS[0] in [scene.name for scene in fitted.strays]
+    detector = fitted.model.detector
+    trainer = Trainer(fitted.frames, fitted.scenes, torch.Generator(), "", silent)
+    clean = Validation(detector, trainer, with_probes=False).distances
+    scores = [detector.score_of(clean[scene.photo.file_name]).item() for scene in fitted.scenes]
+    assert fitted.model.info.held_out_scores == pytest.approx(scores, rel=5e-3)
 
 
 def test_no_clean_photo_is_set_aside(summary):

@@ -33,6 +33,8 @@ class Detection(NamedTuple):
 class Detector(nn.Module):
     """Maps (N, 3, H, W) RGB values from 0 to 255 to a `Detection`."""
 
+    one_photo_matters = False  # whether it can reshape a density, as one point among few
+
     def __init__(self, settings: MethodSettings, trunk: Trunk, size: Size) -> None:
         super().__init__()
         self.settings, self.trunk, self.size = settings, trunk, size

@@ -18,6 +18,7 @@ from .base import Detector, Evidence
 
 class Padim(Detector):
     settings: PadimSettings
+    one_photo_matters = True
     channels: Tensor
 
     def __init__(self, settings: PadimSettings, trunk: Trunk, size: Size) -> None:

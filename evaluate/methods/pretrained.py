@@ -10,6 +10,8 @@ from .base import Detector, Evidence
 
 
 class Pretrained(Detector):
+    one_photo_matters = True
+
     def __init__(self, settings: MethodSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(settings.stride), size)
         self.density = PooledGaussian(trunk.channels[-1])

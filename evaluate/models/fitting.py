@@ -77,13 +77,13 @@ def fit_model(
         own, control = _learn(detector, validation, options.false_reject)
         trials = choose_mix(own, control) if control and has_choice else {}
         late = strays_after_training(own, control, options.keep) if control else []
-        kept = [scene for scene in validation.trainer.scenes if scene not in late]
+        for each in {validation, own.validation}:
+            each.set_aside(late)
+            each.finish(each.detector, [])
+        kept = list(validation.trainer.scenes)
         photos = (frames.input(scene.photo) for scene in spread(kept, MOST_DESCRIBED))
         camera = Camera.of(photos, frames.info.variation)
         probes = [row for scene in own.scenes for row in scene.probes] if with_probes else []
-        own.validation.finish(detector, late)
-        if control and control.validation is not own.validation:
-            control.validation.finish(control.detector, late)
         return Fitted(
             model=_model(own, late, camera, options),
             control=_model(control, late, camera, options) if control else None,
@@ -125,8 +125,7 @@ def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Option
     """Choose the threshold, without these strays."""
     detector, trainer = result.detector, result.validation.trainer
     frames, photos = trainer.frames, [s.photo for s in result.scenes if s not in strays]
-    kept = [scene for scene in trainer.scenes if scene not in strays]
-    sizes = photo_sizes(frames.dataset, frames.category, kept)
+    sizes = photo_sizes(frames.dataset, frames.category, trainer.scenes)
     good, maps = result.scores(photos).tolist(), result.cells(photos).flatten(1).cpu().numpy()
     usual = float(np.median(np.quantile(maps, 0.75, axis=1)))
     seldom = choose_threshold(maps.max(axis=1), options.false_reject)

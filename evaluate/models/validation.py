@@ -40,13 +40,8 @@ class Validation:
         self._stages = [Shelf(len(shots), spare // 2 ** (n + 2)) for n in stages]
         self._latest: dict[str, Tensor] = {}  # a large frame fits no shelf, but is wanted twice
         self._total = self._moments(self._tracked(shots, "fitting"))
-
         self.distances: dict[str, Evidence] = {}  # by file name
-        folds = deal(trainer.scenes, detector.settings.folds)
-        for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
-            self.distances |= self.distances_without(fold, fold)
-            probes = [row for scene in fold for row in scene.probes] if with_probes else []
-            self.distances |= self._distances(probes, views=1)
+        self._cross_validate()
 
     def distances_without(
         self, left_out: Collection[Scene], scored: Sequence[Scene]
@@ -61,9 +56,13 @@ class Validation:
             density.finish(moments[name])
 
     def set_aside(self, strays: Collection[Scene]) -> None:
+        if not strays:
+            return
         self._total = self._without(strays)
         kept = [scene for scene in self.trainer.scenes if scene not in strays]
         self.trainer = replace(self.trainer, scenes=kept)
+        if self.detector.one_photo_matters:  # the strays were lowering the others' distances
+            self._cross_validate()
 
     def release(self) -> None:
         """Stop keeping features, so that training has their memory."""
@@ -74,6 +73,13 @@ class Validation:
         """The backbone's stages for a good photo, or none if there was no room for them."""
         kept = [own for shelf in self._stages if (own := shelf.get(row.file_name)) is not None]
         return [own.float() for own in kept] if len(kept) == len(self._stages) else []
+
+    def _cross_validate(self) -> None:
+        folds = deal(self.trainer.scenes, self.detector.settings.folds)
+        for fold in self._tracked([fold for fold in folds if fold], "cross-validating"):
+            self.distances |= self.distances_without(fold, fold)
+            probes = [row for scene in fold for row in scene.probes] if self.with_probes else []
+            self.distances |= self._distances(probes, views=1)
 
     def _without(self, scenes: Collection[Scene]) -> dict[str, Moments]:
         some = self._moments(_shots(scenes))
