@@ -29,6 +29,7 @@ from ..training.trainer import Trainer
 from .choosing import choose_mix
 from .held_out import HeldOut, held_out
 from .model import Model
+from .packing import round_off
 from .screening import strays_after_training, strays_by_density
 from .validation import Validation
 
@@ -151,4 +152,5 @@ def _model(result: HeldOut, strays: list[Scene], camera: Camera, options: Option
         held_out_scores=good,
         heat_range=(usual, usual + 2 * max(seldom - usual, 1e-6)),
     )
+    round_off(detector)
     return Model(info, detector)

@@ -61,7 +61,7 @@ def _run_heads(results: Sequence[HeldOut], validation: Validation, scenes: Seque
         scored, f"{trainer.label}: calibrating", len(scored), trainer.on_progress
     ):
         (image,) = trainer.frames.batches([row])
-        stages = validation.kept_stages(row) or validation.detector.trunk(image)
+        stages = validation.stages(row, image)
         filtered = validation.detector.filtered(image)
         for result in results:
             readings = result.detector.readings(stages, scene.number + 1)

@@ -50,10 +50,7 @@ class Model:
         return cls(info, detector.ready_on(pick_device(device)))
 
     def save(self, path: Path) -> None:
-        """The model is also rounded as its file is, so that the two give the same scores."""
-        state = self.detector.state_dict()
-        tensors = packed(state)
-        unpacked(tensors, state)
+        tensors = packed(self.detector.state_dict())
         try:
             with replacing(path) as partial:
                 partial.touch()

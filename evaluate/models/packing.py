@@ -4,7 +4,7 @@ Each is kept without its zeros, in half precision, over a power of two that keep
 """
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 State = dict[str, Tensor]
 
@@ -31,6 +31,12 @@ def unpacked(saved: State, own: State) -> State:
         state[name] = own[name].zero_()
         state[name].flatten(1).index_copy_(1, _upper(own[name]), triangles)
     return state
+
+
+def round_off(detector: nn.Module) -> None:
+    """Round a detector as its file will be, so that the two give the same scores."""
+    state = detector.state_dict()
+    unpacked(packed(state), state)
 
 
 def _upper(matrices: Tensor) -> Tensor:

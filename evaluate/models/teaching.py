@@ -12,6 +12,7 @@ from ..methods.base import Detector
 from ..options import check_false_reject
 from ..tensors.precision import exact_precision
 from .model import Model
+from .packing import round_off
 from .views import views_of
 
 MOST_PHOTOS = 200
@@ -87,3 +88,4 @@ def _fold_in(detector: Detector, inputs: list[Image], info: ModelInfo) -> None:
             detector.tolerate(seen, info.threshold)
     for name, density in densities.items():
         density.widen(moments[name], len(inputs) / info.held_out)
+    round_off(detector)

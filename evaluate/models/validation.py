@@ -69,10 +69,11 @@ class Validation:
         self._shelf = Shelf(0, 0)
         self._latest.clear()
 
-    def kept_stages(self, row: Row) -> list[Tensor]:
-        """The backbone's stages for a good photo, or none if there was no room for them."""
+    def stages(self, row: Row, image: Tensor) -> list[Tensor]:
+        """The backbone's stages for a row's image, rounded alike whether they were kept or not."""
         kept = [own for shelf in self._stages if (own := shelf.get(row.file_name)) is not None]
-        return [own.float() for own in kept] if len(kept) == len(self._stages) else []
+        stages = kept if len(kept) == len(self._stages) else self.detector.trunk(image)
+        return [own.half().float() for own in stages]
 
     def _cross_validate(self) -> None:
         folds = deal(self.trainer.scenes, self.detector.settings.folds)
