@@ -49,7 +49,7 @@ def test_each_kind_of_surface_gets_its_own_gaussian_wherever_it_lies(seed, rows)
     cells, distances = features.permute(0, 2, 3, 1).double(), density.distances(features)[:, 0]
     for kind in range(3):
         own = kinds[:, 0] == kind
-        kept = cells[2:, ::2, ::2][own[2:, ::2, ::2]]
+        kept = cells[2:][own[2:]]
         squared = EmpiricalCovariance().fit(kept).mahalanobis(cells[own]) * (1 - 1 / len(kept))
         np.testing.assert_allclose(distances[own], squared**0.5, rtol=1e-2)
 

@@ -28,7 +28,7 @@ class KindGaussians(Gaussians):
             self.centres.copy_(members.T @ cells / members.sum(0).clamp(min=1)[:, None])
 
     def gather(self, moments: Moments, features: Tensor) -> None:
-        cells = _cells(features[..., ::2, ::2])  # neighbours are much alike, and a kind has many
+        cells = _cells(features)
         for kind, rows in enumerate(self._rows_by_kind(cells)):
             if len(rows):
                 moments.only(kind).add(cells.index_select(0, rows)[None])
