@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from sklearn.covariance import EmpiricalCovariance
 
 import synth_eval
-from synth_eval.calibration.choice import choose, mixes_for
+from synth_eval.calibration.choice import choose, mixes_for, sized_for
 from synth_eval.densities.kinds import KindGaussians
 from synth_eval.methods.filters import Filters
 from synth_eval.methods.place import Place
 from synth_eval.models import views
-from synth_eval.settings import PatchSettings
+from synth_eval.settings import PatchSettings, settings_for
 from synth_eval.training.replay import replayed
 
 from .helpers import light_patch, quick_generate, save
@@ -167,3 +167,11 @@ def test_replayed_items_keep_their_places_and_their_partners():
         assert (items.flatten() % 10).tolist() == [0, 1, 2, 3]
         assert torch.equal(partners, -items)
     assert next(draws) == 10
+
+
+def test_large_frames_get_fuller_heads_but_keep_a_schedule_that_was_asked_for():
+    usual, large = settings_for("patch"), (2000, 2600)
+    assert sized_for(usual, (320, 320)) == usual
+    assert sized_for(usual, large).steps > usual.steps
+    asked = sized_for(settings_for("patch", usual.steps), large)
+    assert asked.steps == usual.steps and asked.head_width > usual.head_width

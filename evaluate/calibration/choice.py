@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from ..settings import Mix
+from ..settings import Mix, PatchSettings
 
 LARGE = 640**2  # pixels; with more, a region holds too many different things for one Gaussian
 FEW = 24  # scenes; fewer have not shown each feature in each place where it may lie
 PLAINLY_ENOUGH = 0.7  # the ROC-AUC of the spot filter alone, from which a surface counts as even
 CLEARLY_BETTER = 0.95  # the share of the first mix's errors that another may make, at most
+FULLER_HEADS = {"head_width": 64, "steps": 1000, "crop_uses": 4}
 
 PART = Mix(name="part", by_kind=0.2, head=0.9)
 FEW_PHOTOS = Mix(name="few photos", by_kind=0.5, head=1.3)
@@ -29,6 +30,13 @@ def mixes_for(is_surface: bool, size: tuple[int, int], scenes: int) -> tuple[Mix
     by_kind = {"by_kind": mixes[0].by_kind}
     even = (mix.model_copy(update=by_kind) for mix in (EVEN_SURFACE, SPOTS_ALONE))
     return (*mixes, *even) if is_surface else mixes
+
+
+def sized_for(settings: PatchSettings, size: tuple[int, int]) -> PatchSettings:
+    """A large frame has many more cells to raise a false alarm, so its heads must learn better."""
+    fuller = FULLER_HEADS if math.prod(size) > LARGE else {}
+    unasked = {name: fuller[name] for name in fuller.keys() - settings.model_fields_set}
+    return settings.model_copy(update=unasked)
 
 
 def with_examples(mix: Mix) -> Mix:

@@ -11,7 +11,7 @@ from synth.plumbing.progress import OnProgress, silent
 
 from ..backbones import weights_file
 from ..backbones.weights import read_weights
-from ..calibration.choice import mixes_for, with_examples
+from ..calibration.choice import mixes_for, sized_for, with_examples
 from ..calibration.scenes import Scene, reserve, scenes_of
 from ..calibration.threshold import choose_threshold, promised_rate
 from ..inspection.camera import Camera
@@ -61,7 +61,7 @@ def fit_model(
     device, scenes = pick_device(options.device), scenes_of(dataset, category, seed)
     frames, has_choice = Frames.of(dataset, category, scenes, settings.largest_size, device), False
     if settings.method == "patch":
-        settings = _with_mixes(settings, frames, scenes)
+        settings = _with_mixes(sized_for(settings, frames.size), frames, scenes)
         has_choice = len(settings.mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)

@@ -87,7 +87,7 @@ class Experiment:
             settings=model.info.settings,
             mix_aurocs=fitted.mix_aurocs,
             seconds=round(seconds, 2),
-            steps=settings.steps,
+            steps=model.info.settings.steps,
             device=describe(frames.device),
             peak_memory_mb=_peak_memory_mb(),
         )
