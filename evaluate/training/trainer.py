@@ -11,7 +11,6 @@ from synth.plumbing.progress import OnProgress, track
 from ..calibration.scenes import Scene
 from ..tensors.precision import fast_precision
 from .frames import Frames
-from .graphs import PLAIN_STEPS, Recorded
 
 WARM_UP = 0.1  # of the steps
 
@@ -39,22 +38,17 @@ class Trainer:
             {"params": own.requires_grad_().train().parameters(), "lr": torch.zeros(()).to(device)}
             for own in rates
         ]
-        is_recorded = device.type == "cuda" and steps > PLAIN_STEPS
-        optimiser = torch.optim.AdamW(groups, fused=True, capturable=is_recorded)
-
-        def step(batch: list[Tensor]) -> None:
+        optimiser = torch.optim.AdamW(groups, fused=True)
+        for number in track(range(steps), f"{self.label}: training", steps, self.on_progress):
+            done = (number + 0.5) / steps
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"].fill_(peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
+            batch = draw()
             with torch.enable_grad(), fast_precision(device):
                 value = loss(*batch)
             value.backward()
             optimiser.step()
             optimiser.zero_grad()
-
-        take = Recorded(step, device) if is_recorded else step
-        for number in track(range(steps), f"{self.label}: training", steps, self.on_progress):
-            done = (number + 0.5) / steps
-            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-                group["lr"].fill_(peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP)))
-            take(draw())
         for module in rates:
             module.requires_grad_(False).eval()
 
