@@ -185,7 +185,7 @@ def _promise(entries: Sequence[Entry], photos: int, rate: float) -> str:
     if promised_rate(photos, rate) > rate:
         aim = (
             f"So few cannot promise {100 * rate:g}% false rejects, which needs "
-            f"{photos_needed(rate)}: expect up to {promised_rate(photos, rate):.0%}"
+            f"{photos_needed(rate)}: expect up to {100 * promised_rate(photos, rate):.2g}%"
         )
     bound = max(result.false_reject_bound for entry in entries for result in entry.results)
     return (
