@@ -29,13 +29,18 @@ class MethodSettings(BaseModel):
     most_views_each: Count = 64
 
 
-class PretrainedSettings(MethodSettings):
+class PooledSettings(MethodSettings):
     stride = 32
+
+    with_peaks: bool = True  # each feature's highest value in the frame, beside its mean
+    with_finer_stage: bool = True  # a second Gaussian, on the stage that fine-tuning bends less
+
+
+class PretrainedSettings(PooledSettings):
     method: Literal["pretrained"] = "pretrained"
 
 
-class ClassifierSettings(MethodSettings):
-    stride = 32
+class ClassifierSettings(PooledSettings):
     method: Literal["classifier"] = "classifier"
 
     steps: int = 300
@@ -76,6 +81,7 @@ class PatchSettings(MethodSettings):
     floor: Share = 0.01  # of the mean variance, added to each variance
 
     heads: int = Field(2, ge=1, le=4)  # each learns from its own share of the good photos
+    example_heads: bool = False  # as many again, which learn defects from real examples alone
     head_width: Width = 32
     head_prior: float = -3  # most cells are neither defect nor part
     steps: int = 600

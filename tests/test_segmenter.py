@@ -1,9 +1,13 @@
 """Learning from real examples, and the segmenter that measures what a dataset teaches."""
 
 import pytest
+import torch
 
 import synth_eval
+from synth import open_dataset
 from synth.plumbing.errors import DefectsmithError
+from synth_eval.models.fitting import fit_model
+from synth_eval.settings import PatchSettings
 
 from .helpers import light_patch, quick_generate
 
@@ -34,6 +38,43 @@ def test_with_examples_patchs_heads_count_for_more(run, multiplied, summary):
     (result,) = run(multiplied[0].root, method="patch").run.results
     (plain,) = (own for own in summary.run.results if own.method == "patch")
     assert result.settings.mix.head > plain.settings.mix.head
+    assert result.settings.example_heads and not plain.settings.example_heads
+
+
+@pytest.fixture(scope="module")
+def patches(multiplied, weights):
+    options = synth_eval.Options("resnet18", weights, device="cpu", keep=("*",))
+    return [
+        fit_model(
+            open_dataset(made.root), "rendered_gear", PatchSettings(steps=3, views=0), options
+        )
+        for made in multiplied
+    ]
+
+
+def test_patchs_example_heads_owe_nothing_to_synthetic_defects(patches):
+    first, second = (
+        [head.narrow[0].weight for head in fitted.model.detector.heads] for fitted in patches
+    )
+    assert list(map(torch.allclose, first, second)) == [False, False, True, True]
+
+
+@pytest.mark.parametrize("hand", range(3))
+def test_a_hand_is_read_by_one_head_of_each_sort(hand, patches):
+    own, control = patches[0].model.detector, patches[0].control.detector
+    (image,) = patches[0].frames.batches([patches[0].scenes[0].photo])
+    stages = own.trunk(image)
+    mixed, real = (own.heads[first + hand % 2](stages)[:, :1] for first in (0, 2))
+    torch.testing.assert_close(own.readings(stages, hand)["defect"], (mixed + real) / 2)
+    torch.testing.assert_close(control.readings(stages, hand)["defect"], real)
+
+
+def test_a_saved_model_keeps_its_example_heads(patches, tmp_path):
+    fitted = patches[0]
+    fitted.model.save(tmp_path / "model.safetensors")
+    again = synth_eval.load_model(tmp_path / "model.safetensors", "cpu")
+    (image,) = fitted.frames.batches([fitted.scenes[0].photo])
+    torch.testing.assert_close(again.detector(image).score, fitted.model.detector(image).score)
 
 
 def test_a_segmenter_takes_a_new_rate_but_no_photos(summary, parts, tmp_path):

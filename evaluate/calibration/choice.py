@@ -39,10 +39,13 @@ def sized_for(settings: PatchSettings, size: tuple[int, int]) -> PatchSettings:
     return settings.model_copy(update=unasked)
 
 
-def with_examples(mix: Mix) -> Mix:
-    """Heads that have seen real defects deserve more say."""
-    more = {"head": min(3 * mix.head, 3), "head_margin": 3, "peak_cells": min(mix.peak_cells, 4)}
-    return mix.model_copy(update=more)
+def with_examples(mix: Mix, is_surface: bool) -> Mix:
+    """Heads that have seen real defects deserve more say.
+
+    On an object they get less of it, or they drown the densities' word on types with no example.
+    """
+    head = min((3 if is_surface else 1.5) * mix.head, 3)
+    return mix.model_copy(update={"head": head, "peak_cells": min(mix.peak_cells, 4)})
 
 
 def choose(aurocs: Mapping[str, float]) -> str:

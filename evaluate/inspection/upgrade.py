@@ -5,13 +5,14 @@ from typing import Any
 
 # Every setting that a format-1 score depends on. These are facts of that format, not defaults.
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "pretrained": {},
-    "classifier": {},
+    "pretrained": {"with_peaks": False, "with_finer_stage": False},
+    "classifier": {"with_peaks": False, "with_finer_stage": False},
     "patch": {
         "third_stage_blocks": 3,
         "features": 448,
         "regions_across": 10,
         "heads": 1,
+        "example_heads": False,
         "head_width": 96,
         "head_prior": -3,
         "off_part_weight": 0.7,

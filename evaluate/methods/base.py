@@ -73,8 +73,8 @@ class Detector(nn.Module):
         """What the pixels show without the backbone."""
         return {}
 
-    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
-        """The evidence of one of the heads, or else of them all."""
+    def readings(self, stages: list[Tensor], hand: int | None = None) -> Evidence:
+        """The evidence of the heads that learnt from one hand of the scenes, or else of all."""
         return {}
 
     def cells(self, evidence: Evidence) -> Tensor:

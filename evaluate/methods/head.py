@@ -1,5 +1,7 @@
 """A small head that learns from the masks where a defect is, and where the part is."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -37,18 +39,25 @@ class Head(nn.Module):
         joined = torch.cat([fine, middle, enlarge(coarse, 2, middle.shape[2:])], 1)
         return self.decide(joined).float() + self.prior
 
-    def silence(self, outputs: slice) -> None:
-        """Make these logits the prior everywhere."""
-        for parameter in self.decide[-1].parameters():
+
+def silence(heads: Iterable[nn.Module], outputs: slice) -> None:
+    """Make these logits the prior everywhere."""
+    for head in heads:
+        assert isinstance(head, Head)
+        for parameter in head.decide[-1].parameters():
             parameter[outputs] = 0
 
 
 def train_heads(
-    heads: nn.ModuleList, control: Head, trunk: Trunk, settings: PatchSettings, trainer: Trainer
+    heads: nn.ModuleList,
+    controls: nn.ModuleList,
+    trunk: Trunk,
+    settings: PatchSettings,
+    trainer: Trainer,
 ) -> None:
     """Each head learns from its own hand of scenes, so that the others' can test it.
 
-    All learn from any real examples. The control sees those and the same good crops at each step.
+    All learn from any real examples. The controls see no synthetic defect, and share out the hands.
     """
     count, variation = len(heads), trainer.frames.info.variation
     draws = (settings.synthetic_per_step + settings.good_per_step) * settings.steps
@@ -63,20 +72,23 @@ def train_heads(
 
     batches = replayed(draw, settings.crop_uses, trainer.rng)
     sizes = [counts.synthetic] * count + [real] + [counts.good] * count
+    # Which of a batch's pieces each learner sees.
+    examples, good = count, range(count + 1, len(sizes))
+    learners = nn.ModuleList([*controls, *heads])
+    shares = [(examples, *good[n :: len(controls)]) for n in range(len(controls))]
+    shares += [(n, examples, good[n]) for n in range(count)]
 
     def loss(*batch: Tensor) -> Tensor:
         pieces = [tensor.split(sizes) for tensor in batch]
-        *stages, cover = (torch.cat(own[count:]) for own in pieces)
-        total = _loss(control(stages), cover, learns_defects=bool(real))
-        for n, head in enumerate(heads):
-            *stages, cover = (torch.cat([own[n], own[count], own[n - count]]) for own in pieces)
-            total = total + _loss(head(stages), cover)
-        return total
+        losses = []
+        for head, places in zip(learners, shares, strict=True):
+            *stages, cover = (torch.cat([own[place] for place in places]) for own in pieces)
+            losses.append(_loss(head(stages), cover, learns_defects=bool(real) or head in heads))
+        return torch.stack(losses).sum()
 
-    learners = nn.ModuleList([*heads, control])
     trainer.minimise(loss, lambda: next(batches), {learners: settings.rate}, settings.steps)
     if not real:
-        control.silence(slice(1))
+        silence(controls, slice(1))
 
 
 def _loss(logits: Tensor, cover: Tensor, learns_defects: bool = True) -> Tensor:

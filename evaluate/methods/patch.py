@@ -4,7 +4,7 @@ import math
 from copy import deepcopy
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..backbones.trunk import Trunk
 from ..densities.gaussians import Gaussians
@@ -21,7 +21,7 @@ from ..training.trainer import Trainer
 from .base import Detector, Evidence, Observation
 from .filters import Filters
 from .fusion import Fusion, Terms
-from .head import Head, train_heads
+from .head import Head, silence, train_heads
 from .place import Place
 
 CLUSTERED_CELLS = 20_000
@@ -34,7 +34,8 @@ class Patch(Detector):
     def __init__(self, settings: PatchSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(16), size)
         trunk.shorten_last_stage(settings.third_stage_blocks)
-        self.heads.extend(Head(trunk.channels, settings) for _ in range(settings.heads))
+        heads = settings.heads * (2 if settings.example_heads else 1)
+        self.heads.extend(Head(trunk.channels, settings) for _ in range(heads))
         self.every = max(sum(trunk.channels) // settings.features, 1)
         widths = [math.ceil(count / self.every) for count in trunk.channels]
         width = sum(widths)
@@ -65,8 +66,9 @@ class Patch(Detector):
     def filtered(self, images: Tensor) -> Evidence:
         return self.filters(images) if self._is_filtered else {}
 
-    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
-        heads = self.heads if head is None else [self.heads[head % len(self.heads)]]
+    def readings(self, stages: list[Tensor], hand: int | None = None) -> Evidence:
+        hands = min(self.settings.heads, len(self.heads))
+        heads = self.heads if hand is None else self.heads[hand % hands :: hands]
         defect, part = torch.stack([own(stages) for own in heads]).mean(0).split(1, dim=1)
         return {"defect": defect, "part": part.sigmoid()}
 
@@ -111,14 +113,13 @@ class Patch(Detector):
         self._survey(trainer)  # again, now without the strays
         trainer.initialise(self.heads)
         control = deepcopy(self, {id(own): own for own in (self.trunk, *self.densities().values())})
-        part_finder = control.get_submodule("heads.0")
-        assert isinstance(part_finder, Head)
-        control.heads = nn.ModuleList([part_finder])
+        hands = self.settings.heads
+        # The example heads serve as the control's too. Without them, one head finds it the part.
+        control.heads = self.heads[hands:] or control.heads[:1]
         if self.settings.steps:
-            train_heads(self.heads, part_finder, self.trunk, self.settings, trainer)
+            train_heads(self.heads[:hands], control.heads, self.trunk, self.settings, trainer)
         else:
-            for head in (*self.heads, part_finder):
-                head.silence(slice(2))
+            silence([*self.heads, *control.heads], slice(2))
         return control
 
     def calibrate(self, evidence: Evidence) -> None:

@@ -51,7 +51,7 @@ class Segmenter(Detector):
     def features(self, stages: list[Tensor]) -> Tensor:
         return stages[-1]
 
-    def readings(self, stages: list[Tensor], head: int | None = None) -> Evidence:
+    def readings(self, stages: list[Tensor], hand: int | None = None) -> Evidence:
         return {"defect": self.heads[0](stages)}
 
     def cells(self, evidence: Evidence) -> Tensor:

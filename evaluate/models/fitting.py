@@ -61,7 +61,7 @@ def fit_model(
     device, scenes = pick_device(options.device), scenes_of(dataset, category, seed)
     frames, has_choice = Frames.of(dataset, category, scenes, settings.largest_size, device), False
     if settings.method == "patch":
-        settings = _with_mixes(sized_for(settings, frames.size), frames, scenes)
+        settings = _for_category(sized_for(settings, frames.size), frames, scenes)
         has_choice = len(settings.mixes) > 1
     weights = read_weights(weights_file(options.backbone, options.weights))
     detector = build_detector(settings, options.backbone, weights, frames.size).ready_on(device)
@@ -96,11 +96,13 @@ def fit_model(
         )
 
 
-def _with_mixes(settings: PatchSettings, frames: Frames, scenes: list[Scene]) -> PatchSettings:
-    mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
-    if frames.dataset.select(frames.category, "example"):
-        mixes = tuple(map(with_examples, mixes))
-    return settings.model_copy(update={"mixes": mixes})
+def _for_category(settings: PatchSettings, frames: Frames, scenes: list[Scene]) -> PatchSettings:
+    is_surface = shows_a_surface(frames, scenes)
+    mixes = mixes_for(is_surface, frames.size, len(scenes))
+    has_examples = bool(frames.dataset.select(frames.category, "example"))
+    if has_examples:
+        mixes = tuple(with_examples(mix, is_surface) for mix in mixes)
+    return settings.model_copy(update={"mixes": mixes, "example_heads": has_examples})
 
 
 def _learn(

@@ -49,7 +49,7 @@ def held_out(
 
 
 def _run_heads(results: Sequence[HeldOut], validation: Validation, scenes: Sequence[Scene]) -> None:
-    """Head n has learnt from hand n of the scenes, so the next head has not."""
+    """Each scene is read by the heads of the next hand, which have not learnt from it."""
     trainer = validation.trainer
     scored = [
         (scene, row)
