@@ -7,13 +7,14 @@ from .moments import Moments
 
 
 class PooledGaussian(Gaussians):
-    """Describes each image's mean features, which must have length 1."""
+    """Describes each image's mean of some features, from `first` on, which must have length 1."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, first: int = 0) -> None:
         super().__init__(1, dimensions)
+        self._own = slice(first, first + dimensions)
 
     def points(self, features: Tensor) -> Tensor:
-        return features.mean((2, 3))[None]
+        return features[:, self._own].mean((2, 3))[None]
 
     def distances(self, features: Tensor) -> Tensor:
         """Each cell's share of the image's distance, which is their mean."""
@@ -22,7 +23,7 @@ class PooledGaussian(Gaussians):
         # Not `@ whitening.T`: OpenVINO gets that product wrong beside the one above.
         unit = offset / offset.norm(dim=1, keepdim=True)
         direction = (self.whitening * unit[:, None]).sum(2)
-        centred = features - self.mean.view(-1, 1, 1)
+        centred = features[:, self._own] - self.mean.view(-1, 1, 1)
         return (centred * direction[..., None, None]).sum(1, keepdim=True)
 
     def regularise(self, covariance: Tensor, moments: Moments) -> None:

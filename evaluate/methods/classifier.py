@@ -1,4 +1,4 @@
-"""The paper's method: fine-tune on good against synthetic, then fit `pretrained`'s Gaussian."""
+"""The paper's method: fine-tune on good against synthetic, then fit `pretrained`'s Gaussians."""
 
 from copy import deepcopy
 

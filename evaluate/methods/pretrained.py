@@ -1,26 +1,55 @@
-"""One Gaussian on pooled ImageNet features, with no synthetic data."""
+"""Gaussians on pooled ImageNet features, with no synthetic data."""
 
+import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d, max_pool2d
 
 from ..backbones.trunk import Trunk
 from ..densities.pooled import PooledGaussian
 from ..inspection.inputs import Size
-from ..settings import MethodSettings
+from ..settings import PooledSettings
 from .base import Detector, Evidence
 
 
 class Pretrained(Detector):
+    settings: PooledSettings
     one_photo_matters = True
 
-    def __init__(self, settings: MethodSettings, trunk: Trunk, size: Size) -> None:
+    def __init__(self, settings: PooledSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(settings.stride), size)
-        self.density = PooledGaussian(trunk.channels[-1])
+        finer, last = (count * (2 if settings.with_peaks else 1) for count in trunk.channels[-2:])
+        self.density = PooledGaussian(last)
+        self.finer = PooledGaussian(finer, first=last) if settings.with_finer_stage else None
 
     def features(self, stages: list[Tensor]) -> Tensor:
-        return stages[-1] / stages[-1].mean((2, 3), keepdim=True).norm(dim=1, keepdim=True)
+        *_, finer, last = stages
+        described = [self._described(last, last)]
+        if self.finer:
+            halved = (pool(finer, 2, ceil_mode=True) for pool in (avg_pool2d, max_pool2d))
+            described.append(self._described(*halved))
+        return torch.cat(described, 1)
+
+    def cells(self, evidence: Evidence) -> Tensor:
+        return torch.stack([evidence[name] for name in self.densities()]).mean(0)
 
     def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
         return cells.mean((1, 2, 3))
 
     def embedding(self, features: Tensor, cells: Tensor) -> Tensor:
         return features.mean((2, 3))
+
+    def _described(self, means: Tensor, peaks: Tensor) -> Tensor:
+        """Cells that average to a stage's mean features and their peaks, with length 1."""
+        if not self.settings.with_peaks:
+            return _unit(means)
+        return _unit(torch.cat([_unit(means), _unit(_shared_out(peaks))], 1))
+
+
+def _shared_out(features: Tensor) -> Tensor:
+    """Cells that average to each feature's peak, which a small defect moves more than its mean."""
+    strength = features.float().square() + 1e-12
+    return features.amax((2, 3), keepdim=True) * strength / strength.mean((2, 3), keepdim=True)
+
+
+def _unit(features: Tensor) -> Tensor:
+    return features / features.mean((2, 3), keepdim=True).norm(dim=1, keepdim=True)
