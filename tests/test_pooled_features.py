@@ -36,3 +36,8 @@ def test_the_gaussians_see_each_stages_means_and_peaks(detector, rows, columns, 
     check(peaks, finer.amax((2, 3)))
     if rows % 2 == columns % 2 == 0:  # an odd grid's last row or column counts double
         check(means, finer.mean((2, 3)))
+
+
+def test_the_score_is_the_geometric_mean_of_the_two_distances(detector):
+    evidence = {"density": torch.tensor([[[[60.0, -10]]]]), "finer": torch.tensor([[[[3.0, 5]]]])}
+    assert detector.score_of(evidence).item() == pytest.approx((25 * 4) ** 0.5)

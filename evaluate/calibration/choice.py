@@ -22,6 +22,15 @@ EVEN_SURFACE = Mix(name="even surface", forgiven=20, head=0.5, spots=6, overall=
 # Never chosen: it only tells whether the surface is even.
 SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, spots=1, overall=0, peak_cells=2)
 
+# Heads that have seen real defects deserve more say, and most where the densities know least.
+HEADS_WITH_EXAMPLES: dict[str, dict[str, float]] = {
+    PART.name: {"head": 1.35},
+    EVEN_SURFACE.name: {"head": 1.5},
+    SURFACE.name: {"head": 3},
+    FEW_PHOTOS.name: {"head": 3, "head_margin": 3},
+    LARGE_FRAME.name: {"head": 3, "head_margin": 3},
+}
+
 
 def mixes_for(is_surface: bool, size: tuple[int, int], scenes: int) -> tuple[Mix, ...]:
     """The first is used unless the synthetic defects clearly say otherwise."""
@@ -39,13 +48,9 @@ def sized_for(settings: PatchSettings, size: tuple[int, int]) -> PatchSettings:
     return settings.model_copy(update=unasked)
 
 
-def with_examples(mix: Mix, is_surface: bool) -> Mix:
-    """Heads that have seen real defects deserve more say.
-
-    On an object they get less of it, or they drown the densities' word on types with no example.
-    """
-    head = min((3 if is_surface else 1.5) * mix.head, 3)
-    return mix.model_copy(update={"head": head, "peak_cells": min(mix.peak_cells, 4)})
+def with_examples(mix: Mix) -> Mix:
+    more = HEADS_WITH_EXAMPLES.get(mix.name, {}) | {"peak_cells": min(mix.peak_cells, 4)}
+    return mix.model_copy(update=more)
 
 
 def choose(aurocs: Mapping[str, float]) -> str:

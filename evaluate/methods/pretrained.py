@@ -30,7 +30,10 @@ class Pretrained(Detector):
         return torch.cat(described, 1)
 
     def cells(self, evidence: Evidence) -> Tensor:
-        return torch.stack([evidence[name] for name in self.densities()]).mean(0)
+        """They average to the distances' geometric mean, so that neither stage's scale counts."""
+        shares = torch.stack([evidence[name] for name in self.densities()])
+        distances = shares.mean((3, 4), keepdim=True)
+        return (shares / distances).mean(0) * distances.log().mean(0).exp()
 
     def score(self, cells: Tensor, evidence: Evidence) -> Tensor:
         return cells.mean((1, 2, 3))

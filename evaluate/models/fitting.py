@@ -97,11 +97,10 @@ def fit_model(
 
 
 def _for_category(settings: PatchSettings, frames: Frames, scenes: list[Scene]) -> PatchSettings:
-    is_surface = shows_a_surface(frames, scenes)
-    mixes = mixes_for(is_surface, frames.size, len(scenes))
+    mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
     has_examples = bool(frames.dataset.select(frames.category, "example"))
     if has_examples:
-        mixes = tuple(with_examples(mix, is_surface) for mix in mixes)
+        mixes = tuple(map(with_examples, mixes))
     return settings.model_copy(update={"mixes": mixes, "example_heads": has_examples})
 
 
