@@ -50,7 +50,7 @@ class Pretrained(Detector):
 
 def _shared_out(features: Tensor) -> Tensor:
     """Cells that average to each feature's peak, which a small defect moves more than its mean."""
-    strength = features.float().square() + 1e-12
+    strength = features.float().square().clamp(min=1e-12)  # the ONNX export drops a tiny addend
     return features.amax((2, 3), keepdim=True) * strength / strength.mean((2, 3), keepdim=True)
 
 
