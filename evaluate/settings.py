@@ -32,8 +32,8 @@ class MethodSettings(BaseModel):
 class PooledSettings(MethodSettings):
     stride = 32
 
-    with_peaks: bool = True  # each feature's highest value in the frame, beside its mean
-    with_finer_stage: bool = True  # a second Gaussian, on the stage that fine-tuning bends less
+    # Without the features' peaks, and without the finer stage, which fine-tuning bends less.
+    last_means_alone: bool = False
 
 
 class PretrainedSettings(PooledSettings):

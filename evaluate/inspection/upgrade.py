@@ -5,8 +5,8 @@ from typing import Any
 
 # Every setting that a format-1 score depends on. These are facts of that format, not defaults.
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "pretrained": {"with_peaks": False, "with_finer_stage": False},
-    "classifier": {"with_peaks": False, "with_finer_stage": False},
+    "pretrained": {"last_means_alone": True},
+    "classifier": {"last_means_alone": True},
     "patch": {
         "third_stage_blocks": 3,
         "features": 448,

@@ -72,18 +72,18 @@ def train_heads(
 
     batches = replayed(draw, settings.crop_uses, trainer.rng)
     sizes = [counts.synthetic] * count + [real] + [counts.good] * count
-    # Which of a batch's pieces each learner sees.
+    # Which of a batch's pieces each learner sees, and whether any of them shows a defect.
     examples, good = count, range(count + 1, len(sizes))
     learners = nn.ModuleList([*controls, *heads])
-    shares = [(examples, *good[n :: len(controls)]) for n in range(len(controls))]
-    shares += [(n, examples, good[n]) for n in range(count)]
+    shares = [([examples, *good[n :: len(controls)]], real > 0) for n in range(len(controls))]
+    shares += [([n, examples, good[n]], True) for n in range(count)]
 
     def loss(*batch: Tensor) -> Tensor:
         pieces = [tensor.split(sizes) for tensor in batch]
         losses = []
-        for head, places in zip(learners, shares, strict=True):
+        for head, (places, learns_defects) in zip(learners, shares, strict=True):
             *stages, cover = (torch.cat([own[place] for place in places]) for own in pieces)
-            losses.append(_loss(head(stages), cover, learns_defects=bool(real) or head in heads))
+            losses.append(_loss(head(stages), cover, learns_defects))
         return torch.stack(losses).sum()
 
     trainer.minimise(loss, lambda: next(batches), {learners: settings.rate}, settings.steps)
@@ -91,7 +91,7 @@ def train_heads(
         silence(controls, slice(1))
 
 
-def _loss(logits: Tensor, cover: Tensor, learns_defects: bool = True) -> Tensor:
+def _loss(logits: Tensor, cover: Tensor, learns_defects: bool) -> Tensor:
     """Counts each defect alike, and presses on the worst false alarms."""
     target = (4 * cover[:, :2]).clamp(max=1)
     both = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")

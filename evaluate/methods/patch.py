@@ -4,7 +4,7 @@ import math
 from copy import deepcopy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..backbones.trunk import Trunk
 from ..densities.gaussians import Gaussians
@@ -67,7 +67,7 @@ class Patch(Detector):
         return self.filters(images) if self._is_filtered else {}
 
     def readings(self, stages: list[Tensor], hand: int | None = None) -> Evidence:
-        hands = min(self.settings.heads, len(self.heads))
+        hands = self.settings.heads
         heads = self.heads if hand is None else self.heads[hand % hands :: hands]
         defect, part = torch.stack([own(stages) for own in heads]).mean(0).split(1, dim=1)
         return {"defect": defect, "part": part.sigmoid()}
@@ -112,10 +112,9 @@ class Patch(Detector):
     def learn(self, trainer: Trainer) -> Detector:
         self._survey(trainer)  # again, now without the strays
         trainer.initialise(self.heads)
-        control = deepcopy(self, {id(own): own for own in (self.trunk, *self.densities().values())})
         hands = self.settings.heads
         # The example heads serve as the control's too. Without them, one head finds it the part.
-        control.heads = self.heads[hands:] or control.heads[:1]
+        control = self._with_heads(self.heads[hands:] or deepcopy(self.heads[:1]))
         if self.settings.steps:
             train_heads(self.heads[:hands], control.heads, self.trunk, self.settings, trainer)
         else:
@@ -144,6 +143,14 @@ class Patch(Detector):
     @property
     def _local(self) -> Gaussians:
         return next(iter(self.densities().values()))
+
+    def _with_heads(self, heads: nn.Module) -> "Patch":
+        """A copy that has these heads, and shares the backbone and the densities."""
+        shared = {id(own): own for own in (self.trunk, *self.densities().values())}
+        copy = deepcopy(self, shared | {id(self.heads): heads})
+        counted = {"heads": len(copy.heads), "example_heads": False}
+        copy.settings = self.settings.model_copy(update=counted)
+        return copy
 
     def _terms(self, evidence: Evidence) -> Terms:
         return Terms(evidence, self.place, self.settings)

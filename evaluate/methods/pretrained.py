@@ -17,17 +17,17 @@ class Pretrained(Detector):
 
     def __init__(self, settings: PooledSettings, trunk: Trunk, size: Size) -> None:
         super().__init__(settings, trunk.down_to(settings.stride), size)
-        finer, last = (count * (2 if settings.with_peaks else 1) for count in trunk.channels[-2:])
-        self.density = PooledGaussian(last)
-        self.finer = PooledGaussian(finer, first=last) if settings.with_finer_stage else None
+        *_, finer, last = trunk.channels
+        alone = settings.last_means_alone
+        self.density = PooledGaussian(last if alone else 2 * last)
+        self.finer = None if alone else PooledGaussian(2 * finer, first=2 * last)
 
     def features(self, stages: list[Tensor]) -> Tensor:
         *_, finer, last = stages
-        described = [self._described(last, last)]
-        if self.finer:
-            halved = (pool(finer, 2, ceil_mode=True) for pool in (avg_pool2d, max_pool2d))
-            described.append(self._described(*halved))
-        return torch.cat(described, 1)
+        if self.settings.last_means_alone:
+            return _unit(last)
+        halved = (pool(finer, 2, ceil_mode=True) for pool in (avg_pool2d, max_pool2d))
+        return torch.cat([_described(last, last), _described(*halved)], 1)
 
     def cells(self, evidence: Evidence) -> Tensor:
         """They average to the distances' geometric mean, so that neither stage's scale counts."""
@@ -41,11 +41,10 @@ class Pretrained(Detector):
     def embedding(self, features: Tensor, cells: Tensor) -> Tensor:
         return features.mean((2, 3))
 
-    def _described(self, means: Tensor, peaks: Tensor) -> Tensor:
-        """Cells that average to a stage's mean features and their peaks, with length 1."""
-        if not self.settings.with_peaks:
-            return _unit(means)
-        return _unit(torch.cat([_unit(means), _unit(_shared_out(peaks))], 1))
+
+def _described(means: Tensor, peaks: Tensor) -> Tensor:
+    """Cells that average to a stage's mean features and their peaks, with length 1."""
+    return _unit(torch.cat([_unit(means), _unit(_shared_out(peaks))], 1))
 
 
 def _shared_out(features: Tensor) -> Tensor:
