@@ -15,7 +15,14 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-test: .venv/installed-dev
+# A process each: with a huge HF_HUB_ETAG_TIMEOUT, the hub's client overflows when it reconnects.
+.venv/weights-fetched: .venv/installed-dev
+	for name in resnet18 resnet34 wide_resnet50_2 efficientnet_b0; do \
+	  $(BIN)/python -c "from synth_eval.backbones import weights_file; weights_file('$$name', None)" || exit; \
+	done
+	touch $@
+
+test: .venv/weights-fetched
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy synth evaluate
