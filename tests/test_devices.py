@@ -11,9 +11,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import synth_eval
 from synth import DefectsmithError
+from synth_eval.methods.base import Detector
 from synth_eval.options import METHODS
 from synth_eval.runs import dispatch
-from synth_eval.tensors import devices
+from synth_eval.tensors import devices, precision
 from synth_eval.tensors.devices import devices_for, memory_format, pick_device
 from synth_eval.training.trainer import Trainer
 
@@ -125,6 +126,19 @@ print(*(kind.fp32_precision for kind in kinds), torch.backends.cudnn.allow_tf32)
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.splitlines() == ["ieee ieee", "tf32 tf32 True"]
+
+
+def test_densities_stay_in_fp32_where_bf16_is_native(run, dataset, monkeypatch):
+    dtypes, distances = set(), Detector.distances
+
+    def watched(detector, features):
+        dtypes.add((torch.eye(2) @ torch.eye(2)).dtype)
+        return distances(detector, features)
+
+    monkeypatch.setattr(precision, "has_native_bf16", lambda device: True)
+    monkeypatch.setattr(Detector, "distances", watched)
+    run(dataset.root)
+    assert dtypes == {torch.float32}
 
 
 def test_two_devices_give_the_results_of_one(run, dataset, monkeypatch):

@@ -14,7 +14,7 @@ from ..inspection.pictures import encode_jpeg, overlay
 from ..models.fitting import Fitted
 from ..models.model import Model, score
 from ..results.records import Evidence, Example, ScoredImage
-from ..tensors.precision import exact_precision, fast_precision
+from ..tensors.precision import exact_precision
 from ..training.frames import Frames
 
 GOOD_SHOWN = 20  # at least; training photos make up for missing test photos
@@ -64,8 +64,8 @@ def stray_pictures(fitted: Fitted, frames: Frames) -> dict[str, list[str]]:
 def _embed(model: Model, frames: Frames, rows: Sequence[Row]) -> list[np.ndarray]:
     embeddings = []
     for batch in frames.batches(rows):
-        with exact_precision(), fast_precision(batch.device):
-            embeddings += list(model.detector(batch).embedding.float().cpu().numpy())
+        with exact_precision():
+            embeddings += list(model.detector(batch).embedding.cpu().numpy())
     return embeddings
 
 

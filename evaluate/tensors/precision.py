@@ -15,7 +15,10 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def fast_precision(device: torch.device) -> torch.autocast:
-    """For training, and for the extra views that a density is fitted on."""
+    """For training, and for the features of a density's extra views.
+
+    Never for a density itself: CUDA widens some results to fp32 that the CPU leaves in bf16.
+    """
     kind = "cuda" if device.type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=has_native_bf16(device))
 
