@@ -62,11 +62,8 @@ def stray_pictures(fitted: Fitted, frames: Frames) -> dict[str, list[str]]:
 
 
 def _embed(model: Model, frames: Frames, rows: Sequence[Row]) -> list[np.ndarray]:
-    embeddings = []
-    for batch in frames.batches(rows):
-        with exact_precision():
-            embeddings += list(model.detector(batch).embedding.cpu().numpy())
-    return embeddings
+    scored = (score([model.detector], batch)[0] for batch in frames.batches(rows))
+    return [image.embedding for batch in scored for image in batch]
 
 
 def _tsne(vectors: np.ndarray) -> list[list[float]]:
