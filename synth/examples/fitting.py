@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import fmean, median
 
 import numpy as np
 
 from ..defects.sampler import Sampler
 from ..plumbing.errors import DefectsmithError
+from ..plumbing.jobs import Map
 from ..recipe.kinds import Defect
 from ..recipe.schema import Settings
 from .looks import Look
@@ -19,13 +21,13 @@ PULL = 0.6  # how far sizes and polarity move towards the examples'
 MOST_RESIZED = 3.0
 
 
-def fitted(sampler: Sampler, examples: Sequence[Look]) -> Settings:
-    settings = sampler.settings
-    defects = {
-        kind: _fitted(defect, _trials(sampler, kind), examples) if defect.weight else defect
-        for kind, defect in settings.defects.items()
-    }
-    return settings.model_copy(update={"defects": defects})
+def fitted(sampler: Sampler, examples: Sequence[Look], run: Map) -> Settings:
+    defects = dict(sampler.settings.defects)
+    drawn = [kind for kind, defect in defects.items() if defect.weight]
+    # On the workers, which must import the effects anyway: here that would keep them all waiting.
+    for kind, trials in zip(drawn, run(partial(_trials, sampler), drawn), strict=True):
+        defects[kind] = _fitted(defects[kind], trials, examples)
+    return sampler.settings.model_copy(update={"defects": defects})
 
 
 def _trials(sampler: Sampler, kind: str) -> list[Look]:

@@ -13,7 +13,7 @@ from ..dataset.schema import Variation
 from ..defects.part import Part
 from ..defects.paste import Sample
 from ..defects.sampler import Sampler
-from ..plumbing.jobs import spread
+from ..plumbing.jobs import Map, spread
 from ..source.arrays import Arrays
 from ..source.staging import Staged
 from .donors import Donor, Good, Layout, make_donor, separate
@@ -30,7 +30,9 @@ def layout_of(whole_frame: bool, variation: Variation) -> Layout:
     return Layout(whole_frame, variation.turns_freely)
 
 
-def with_examples(sampler: Sampler, examples: dict[str, Staged], layout: Layout) -> Sampler:
+def with_examples(
+    sampler: Sampler, examples: dict[str, Staged], layout: Layout, run: Map
+) -> Sampler:
     """`examples` are by their rows' file names."""
     share = sampler.settings.transplant_share
     if not examples or share == 0:
@@ -46,7 +48,7 @@ def with_examples(sampler: Sampler, examples: dict[str, Staged], layout: Layout)
             donors.append(make_donor(names, photo, (own, marked), goods, layout, file))
     if not donors:
         return sampler
-    sampler = replace(sampler, settings=fitted(sampler, [donor.look for donor in donors]))
+    sampler = replace(sampler, settings=fitted(sampler, [donor.look for donor in donors], run))
     return Mixture(**vars(sampler), donors=donors, layout=layout, share=share)
 
 

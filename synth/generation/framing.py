@@ -51,7 +51,7 @@ class Framed:
         return max(math.ceil(share * self.framing.size), 32) if share < 1 else None
 
     def sampler(
-        self, settings: Settings, seed: int, textures: dict[Path, StagedCategory]
+        self, settings: Settings, seed: int, textures: dict[Path, StagedCategory], run: Map = map
     ) -> Sampler:
         sampler = Sampler(
             category=self.staged.name,
@@ -64,7 +64,8 @@ class Framed:
         )
         names = (row.file_name for row in example_rows(self.staged))
         examples = dict(zip(names, self.staged.examples, strict=True))
-        return with_examples(sampler, examples, layout_of(self.review.whole_frame, self.variation))
+        layout = layout_of(self.review.whole_frame, self.variation)
+        return with_examples(sampler, examples, layout, run)
 
 
 def survey_framing(settings: Settings) -> Framing:

@@ -166,7 +166,7 @@ class Generation:
         # Sent first, so that the workers are busy while the examples are taken apart.
         photos = self.run(partial(write_photos, self.root), photo_jobs)
 
-        sampler = framed.sampler(settings, self.recipe.seed, textures)
+        sampler = framed.sampler(settings, self.recipe.seed, textures, self.run)
         sample_jobs = plan_samples(sampler, [rows[arrays] for arrays in framed.review.usable])
         samples = self.run(partial(write_samples, self.root, self.plan, sampler), sample_jobs)
         total = len(photo_jobs) + len(sample_jobs)
