@@ -1,11 +1,15 @@
 """Learning from real examples, and the segmenter that measures what a dataset teaches."""
 
+from unittest.mock import patch
+
 import pytest
 import torch
 
 import synth_eval
 from synth import open_dataset
 from synth.plumbing.errors import DefectsmithError
+from synth_eval.calibration import choice
+from synth_eval.calibration.choice import mixes_for, with_examples
 from synth_eval.models.fitting import fit_model
 from synth_eval.settings import PatchSettings
 
@@ -38,18 +42,23 @@ def test_with_examples_patchs_heads_count_for_more(run, multiplied, summary):
     (result,) = run(multiplied[0].root, method="patch").run.results
     (plain,) = (own for own in summary.run.results if own.method == "patch")
     assert result.settings.mix.head > plain.settings.mix.head
-    assert result.settings.example_heads and not plain.settings.example_heads
 
 
-@pytest.fixture(scope="module")
-def patches(multiplied, weights):
+def fit_patches(datasets, weights):
     options = synth_eval.Options("resnet18", weights, device="cpu", keep=("*",))
     return [
         fit_model(
             open_dataset(made.root), "rendered_gear", PatchSettings(steps=3, views=0), options
         )
-        for made in multiplied
+        for made in datasets
     ]
+
+
+@pytest.fixture(scope="module")
+def patches(multiplied, weights):
+    """With example heads, as if the photos were few."""
+    with patch.object(choice, "FEW", 1000):
+        return fit_patches(multiplied, weights)
 
 
 def test_patchs_example_heads_owe_nothing_to_synthetic_defects(patches):
@@ -67,6 +76,25 @@ def test_a_hand_is_read_by_one_head_of_each_sort(hand, patches):
     mixed, real = (own.heads[first + hand % 2](stages)[:, :1] for first in (0, 2))
     torch.testing.assert_close(own.readings(stages, hand)["defect"], (mixed + real) / 2)
     torch.testing.assert_close(control.readings(stages, hand)["defect"], real)
+
+
+@pytest.mark.parametrize(
+    ("is_surface", "side", "scenes", "has_them"),
+    [(False, 320, 50, False), (False, 320, 8, True), (True, 320, 50, True), (False, 900, 50, True)],
+)
+def test_example_heads_serve_all_but_an_object_with_many_photos(is_surface, side, scenes, has_them):
+    mixes = mixes_for(is_surface, (side, side), scenes)
+    settings = with_examples(PatchSettings(mixes=mixes))
+    assert settings.example_heads == has_them
+    assert (settings.mix.peak_cells < mixes[0].peak_cells) == (has_them and side == 320)
+
+
+def test_without_example_heads_the_control_still_has_a_head_for_each_hand(multiplied, weights):
+    first, second = fit_patches(multiplied, weights)
+    assert len(first.model.detector.heads) == len(first.control.detector.heads) == 2
+    assert first.control.info.held_out_scores == pytest.approx(
+        second.control.info.held_out_scores, abs=1e-3
+    )
 
 
 def test_a_saved_model_keeps_its_example_heads(patches, tmp_path):

@@ -23,11 +23,11 @@ EVEN_SURFACE = Mix(name="even surface", forgiven=20, head=0.5, spots=6, overall=
 SPOTS_ALONE = Mix(name="spots alone", density=0, head=0, spots=1, overall=0, peak_cells=2)
 
 # Heads that have seen real defects deserve more say, and most where the densities know least.
-HEADS_WITH_EXAMPLES: dict[str, dict[str, float]] = {
+WITH_EXAMPLES: dict[str, dict[str, float]] = {
     PART.name: {"head": 1.35},
     EVEN_SURFACE.name: {"head": 1.5},
-    SURFACE.name: {"head": 3},
-    FEW_PHOTOS.name: {"head": 3, "head_margin": 3},
+    SURFACE.name: {"head": 3, "peak_cells": 4},
+    FEW_PHOTOS.name: {"head": 3, "head_margin": 3, "peak_cells": 4},
     LARGE_FRAME.name: {"head": 3, "head_margin": 3},
 }
 
@@ -48,9 +48,10 @@ def sized_for(settings: PatchSettings, size: tuple[int, int]) -> PatchSettings:
     return settings.model_copy(update=unasked)
 
 
-def with_examples(mix: Mix) -> Mix:
-    more = HEADS_WITH_EXAMPLES.get(mix.name, {}) | {"peak_cells": min(mix.peak_cells, 4)}
-    return mix.model_copy(update=more)
+def with_examples(settings: PatchSettings) -> PatchSettings:
+    """Beside densities that know a part well, heads that know only the examples add mistakes."""
+    mixes = tuple(mix.model_copy(update=WITH_EXAMPLES.get(mix.name)) for mix in settings.mixes)
+    return settings.model_copy(update={"mixes": mixes, "example_heads": settings.mix != PART})
 
 
 def choose(aurocs: Mapping[str, float]) -> str:

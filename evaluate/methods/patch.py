@@ -113,8 +113,9 @@ class Patch(Detector):
         self._survey(trainer)  # again, now without the strays
         trainer.initialise(self.heads)
         hands = self.settings.heads
-        # The example heads serve as the control's too. Without them, one head finds it the part.
-        control = self._with_heads(self.heads[hands:] or deepcopy(self.heads[:1]))
+        # Any example heads serve as the control's too. With no examples, one head finds the part.
+        count = hands if trainer.frames.examples else 1
+        control = self._with_heads(self.heads[hands:] or deepcopy(self.heads[:count]))
         if self.settings.steps:
             train_heads(self.heads[:hands], control.heads, self.trunk, self.settings, trainer)
         else:

@@ -98,10 +98,8 @@ def fit_model(
 
 def _for_category(settings: PatchSettings, frames: Frames, scenes: list[Scene]) -> PatchSettings:
     mixes = mixes_for(shows_a_surface(frames, scenes), frames.size, len(scenes))
-    has_examples = bool(frames.dataset.select(frames.category, "example"))
-    if has_examples:
-        mixes = tuple(map(with_examples, mixes))
-    return settings.model_copy(update={"mixes": mixes, "example_heads": has_examples})
+    settings = settings.model_copy(update={"mixes": mixes})
+    return with_examples(settings) if frames.examples else settings
 
 
 def _learn(

@@ -57,6 +57,10 @@ class Frames:
         return self.dataset.manifest.categories[self.category]
 
     @property
+    def examples(self) -> list[Row]:
+        return self.dataset.select(self.category, "example")
+
+    @property
     def crop(self) -> Crop | None:
         return self.info.crop and self.info.crop.at(self.shape)
 

@@ -98,10 +98,9 @@ class Lessons:
 
     def _examples(self, like: Window | None) -> tuple[Bank, Bank] | None:
         """The real defects that travel with the dataset, and their masks."""
-        rows = self._frames.dataset.select(self._frames.category, "example")
         cuts = [
             (row, window)
-            for row in rows
+            for row in self._frames.examples
             for window in (self._around(str(row.mask_file_name), like) if like else [None])
         ]
         if not cuts:
