@@ -132,3 +132,13 @@ def test_grey_parts_stay_grey(tmp_path):
 def test_synth_never_imports_torch():
     code = "import sys, synth.cli; synth.generate, synth.init; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_examples_leave_the_heavy_imports_to_the_workers(parts, tmp_path):
+    code = """
+import sys, synth
+synth.generate(synth.load_recipe("general", examples=2, count=4), *sys.argv[1:], workers=2)
+print({"albumentations", "torch"} & set(sys.modules))
+"""
+    command = [sys.executable, "-c", code, parts / "rendered_gear", tmp_path / "out"]
+    assert subprocess.check_output(command, text=True).strip() == "set()"

@@ -1,6 +1,6 @@
 """Learning from real examples, and the segmenter that measures what a dataset teaches."""
 
-from unittest.mock import patch
+from unittest import mock
 
 import pytest
 import torch
@@ -57,7 +57,7 @@ def fit_patches(datasets, weights):
 @pytest.fixture(scope="module")
 def patches(multiplied, weights):
     """With example heads, as if the photos were few."""
-    with patch.object(choice, "FEW", 1000):
+    with mock.patch.object(choice, "FEW", 1000):
         return fit_patches(multiplied, weights)
 
 

@@ -24,7 +24,7 @@ MOST_RESIZED = 3.0
 def fitted(sampler: Sampler, examples: Sequence[Look], run: Map) -> Settings:
     defects = dict(sampler.settings.defects)
     drawn = [kind for kind, defect in defects.items() if defect.weight]
-    # On the workers, which must import the effects anyway: here that would keep them all waiting.
+    # On the workers: in the caller's process, the effects' library would also import torch.
     for kind, trials in zip(drawn, run(partial(_trials, sampler), drawn), strict=True):
         defects[kind] = _fitted(defects[kind], trials, examples)
     return sampler.settings.model_copy(update={"defects": defects})
