@@ -42,6 +42,7 @@ def test_with_examples_patchs_heads_count_for_more(run, multiplied, summary):
     (result,) = run(multiplied[0].root, method="patch").run.results
     (plain,) = (own for own in summary.run.results if own.method == "patch")
     assert result.settings.mix.head > plain.settings.mix.head
+    assert not result.settings.example_heads and not plain.settings.example_heads
 
 
 def fit_patches(datasets, weights):
